@@ -1,0 +1,24 @@
+"""Features, selectors and models for chest X-rays, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import wtban` stays quick.
+_MODULES = {
+    "BonferroniAnova": "wtban.selectors.anova",
+    "GeneticSelector": "wtban.selectors.genetic",
+    "InputError": "wtban.errors",
+    "NetworkClassifier": "wtban.models.network",
+    "Standardizer": "wtban.features.scaling",
+    "TopKAnova": "wtban.selectors.anova",
+    "WaveletFeatures": "wtban.features.wavelet",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'wtban' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

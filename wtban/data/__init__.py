@@ -1,0 +1,1 @@
+"""Reading images, grouping their copies and splitting them."""

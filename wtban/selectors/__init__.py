@@ -1,0 +1,1 @@
+"""Steps that keep some columns of a table."""
