@@ -14,6 +14,7 @@ _MODULES = {
     "Standardizer": "wtban.features.scaling",
     "TopKAnova": "wtban.selectors.anova",
     "WaveletFeatures": "wtban.features.wavelet",
+    "load_model": "wtban.saving",
 }
 __all__ = list(_MODULES)
 

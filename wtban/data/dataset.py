@@ -18,7 +18,7 @@ class Dataset:
     samples: list[str]  # paths relative to the data; private
     groups: np.ndarray  # (n,) equal for samples that must stay on one side of a split
     digests: list[str]  # equal for identical pictures
-    properties: dict[str, list[str]] = field(default_factory=dict)  # of the files
+    properties: dict[str, list] = field(default_factory=dict)  # of the files
     left_out: dict[str, int] = field(default_factory=dict)  # reason → number of files
     findings: np.ndarray | None = None  # (side, side) where phantoms have findings planted
 

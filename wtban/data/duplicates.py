@@ -1,7 +1,7 @@
 """Finding copies of one picture, including rescaled and re-encoded ones."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,7 @@ COARSE_SIDE, FINE_SIDE = 32, 128
 MAX_SHIFT = 2  # pixels at FINE_SIDE, for copies that were cropped slightly
 MAX_CANDIDATES = 8  # per image, which bounds the work on sets of look-alikes
 BLOCK = 1024
+SKETCH_BITS, SKETCH_MATCH = 512, 0.92  # stricter, as no fine comparison follows
 
 
 def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
@@ -38,8 +39,31 @@ def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
     return np.array([numbers.setdefault(copies[i], len(numbers)) for i in range(len(images))])
 
 
+def sketch(image: np.ndarray) -> np.ndarray:
+    """Bits that copies of a picture mostly share, one per random direction of its coarse detail."""
+    return _hyperplanes() @ _coarse(image) > 0
+
+
+def matches_a_sketch(sketches: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each of (n, SKETCH_BITS) sketches, whether it is of a copy of a known picture."""
+    new, old = (2 * bits.astype(np.float32) - 1 for bits in (sketches, known))
+    # The share of differing bits is the angle between two signatures, over pi.
+    differing = (1 - (new @ old.T).max(axis=1) / SKETCH_BITS) / 2
+    return np.cos(np.pi * differing) >= SKETCH_MATCH
+
+
+@cache
+def _hyperplanes() -> np.ndarray:
+    # Saved models depend on these, and NumPy guarantees only the legacy generator's stream.
+    return np.random.RandomState(0).standard_normal((SKETCH_BITS, (COARSE_SIDE * 3 // 4) ** 2))
+
+
+def _coarse(image: np.ndarray) -> np.ndarray:
+    return _detail(image, COARSE_SIDE, inner=1, outer=3).ravel()
+
+
 def _candidates(images: list[np.ndarray]) -> Iterator[tuple[int, int]]:
-    signatures = np.stack([_detail(i, COARSE_SIDE, inner=1, outer=3).ravel() for i in images])
+    signatures = np.stack([_coarse(image) for image in images])
     for start in range(0, len(images), BLOCK):
         cosines = signatures[start : start + BLOCK] @ signatures[: start + BLOCK].T
         for a, row in enumerate(cosines, start):

@@ -118,7 +118,9 @@ def _is_hidden(name: str) -> bool:
 
 
 def _refuse(error: OSError) -> None:
-    raise InputError(f"{error.filename} cannot be listed ({error.strerror}). Check its permissions.")
+    raise InputError(
+        f"{error.filename} cannot be listed ({error.strerror}). Check its permissions."
+    )
 
 
 def _sample(files: list[Path], name: str, count: int, seed: int) -> list[Path]:

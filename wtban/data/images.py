@@ -16,18 +16,21 @@ MAX_PIXELS = 64_000_000
 MAX_THREADS = 8  # each may hold a full-size image
 
 
-def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str, list[str]]]:
+def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str, list]]:
     """Decode files to an (n, side, side) array, and list each file's properties by name."""
     images = np.empty((len(files), side, side), np.float32)
 
-    def read(index: int) -> dict[str, str] | InputError:
+    def read(index: int) -> dict[str, object] | InputError:
         try:
             images[index], properties = read_image(files[index], side)
         except InputError as error:
             return error
         return properties
 
-    with warnings.catch_warnings(), ThreadPoolExecutor(min(joblib.cpu_count(), MAX_THREADS)) as pool:
+    with (
+        warnings.catch_warnings(),
+        ThreadPoolExecutor(min(joblib.cpu_count(), MAX_THREADS)) as pool,
+    ):
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
         results = list(pool.map(read, range(len(files))))
     if errors := [str(result) for result in results if isinstance(result, InputError)]:
@@ -37,8 +40,8 @@ def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str,
     return images, {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, str]]:
-    """Grey, divided by its brightest pixel (the paper's equation 1), then resized."""
+def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, object]]:
+    """Grey, resized, and divided by its brightest pixel (the paper's equation 1)."""
     try:
         with Image.open(file, formats=("PNG", "JPEG")) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -47,6 +50,7 @@ def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, str]]:
                 "format": str(image.format),
                 "colour mode": image.mode,
                 "size": f"{image.width}×{image.height}",
+                "megapixels": image.width * image.height / 1e6,
             }
             ImageOps.exif_transpose(image, in_place=True)
             # Converting to "L" would clip 16-bit files to white.
@@ -59,7 +63,7 @@ def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, str]]:
         raise InputError(
             f"{file} cannot be read as a PNG or JPEG ({error}). Replace or remove it."
         ) from None
-    # Dividing first makes 8- and 16-bit files of one picture equal to the last bit.
+    # Dividing here too makes 8- and 16-bit files of one picture equal to the last bit.
     pixels /= pixels.max() or 1
-    resized = Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR)
-    return np.asarray(resized), properties
+    resized = np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR))
+    return resized / (resized.max() or 1), properties

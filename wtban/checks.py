@@ -1,0 +1,52 @@
+"""Checking an estimator's settings against its constructor's annotations."""
+
+import re
+import reprlib
+from functools import cache
+from typing import Annotated, Any, get_type_hints
+
+import numpy as np
+from annotated_types import Ge, Le
+from pydantic import TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator
+
+Count = Annotated[int, Ge(1)]
+Probability = Annotated[float, Ge(0), Le(1)]
+
+
+def check_settings(estimator: BaseEstimator) -> None:
+    for name, value in estimator.get_params(deep=False).items():
+        value = value.item() if isinstance(value, np.generic) else value
+        try:
+            read_setting(type(estimator), name, value, strict=True)
+        except ValueError as error:
+            raise ValueError(f"{type(estimator).__name__}: {name} {error}") from None
+
+
+def read_setting(estimator: type, name: str, value: object, strict: bool = False) -> Any:
+    """`value` as the type that the constructor takes. Unless strict, text is parsed."""
+    try:
+        return _adapter(estimator, name).validate_python(value, strict=strict)
+    except ValidationError as error:
+        raise ValueError(first_problem(error)[1].removesuffix(".")) from None
+
+
+def first_problem(error: ValidationError) -> tuple[str, str]:
+    """The dotted name of a field that Pydantic refused, and a complaint that can follow it."""
+    problem = error.errors()[0]
+    # Pydantic puts the branches of a union in the path, which mean nothing to the user.
+    branches = {"<range>", "<list>", "<value>", "str", "[key]"}
+    place = ".".join(str(part) for part in problem["loc"] if part not in branches)
+    if problem["type"] == "missing":
+        return place, "is missing."
+    if problem["type"] == "extra_forbidden":
+        return place, "is not a known field. Check its spelling and its indentation."
+    text = re.sub(r"^(Input|String|List|Dictionary|Value error,) ", "", problem["msg"])
+    return place, text if text.endswith(
+        (".", "?")
+    ) else f"{text}; got {reprlib.repr(problem['input'])}."
+
+
+@cache
+def _adapter(estimator: Any, name: str) -> TypeAdapter:
+    return TypeAdapter(get_type_hints(estimator.__init__, include_extras=True)[name])

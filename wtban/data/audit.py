@@ -1,0 +1,83 @@
+"""What could mislead in a data set: copies, clashing labels, and files that give the class away."""
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.stats import chi2_contingency
+
+from wtban.data.dataset import Dataset
+
+RARE = 5  # values that fewer files have are pooled
+SIGNIFICANT = 0.001
+
+
+class Giveaway(BaseModel):
+    """A file property that depends on the class, with its most telling value."""
+
+    property: str
+    value: str
+    files: int
+    label: str
+    share: float  # of those files in that class
+    p_value: float
+
+
+class Audit(BaseModel):
+    """Counts only, so it can be shared."""
+
+    counts: dict[str, dict[str, dict[str, int]]]  # task → split → class
+    exact_copies: int  # files beyond the first of each picture
+    near_copies: int
+    conflicting_groups: int
+    giveaways: list[Giveaway]
+    left_out: dict[str, int]
+
+
+def audit(data: Dataset, splits: pd.DataFrame) -> Audit:
+    counts: dict[str, dict[str, dict[str, int]]] = {}
+    for (task, split, label), count in splits.groupby(["task", "split", "label"]).size().items():
+        counts.setdefault(task, {}).setdefault(split, {})[label] = count
+    copies, pictures = copies_table(data), len(set(data.digests))
+    labels = np.array(data.classes)[data.labels]
+    giveaways = (_giveaway(name, values, labels) for name, values in data.properties.items())
+    return Audit(
+        counts=counts,
+        exact_copies=len(labels) - pictures,
+        near_copies=pictures - len(np.unique(data.groups)),
+        conflicting_groups=copies.loc[copies["conflicting_labels"], "group"].nunique(),
+        giveaways=[found for found in giveaways if found],
+        left_out=data.left_out,
+    )
+
+
+def copies_table(data: Dataset) -> pd.DataFrame:
+    """Every file that shares its group with another. It holds file names."""
+    labels = np.array(data.classes)[data.labels]
+    table = pd.DataFrame({"group": data.groups, "sample": data.samples, "label": labels})
+    table["copy"] = np.where(pd.Series(data.digests).duplicated(keep=False), "exact", "near")
+    table["conflicting_labels"] = table.groupby("group")["label"].transform("nunique") > 1
+    return table[table["group"].duplicated(keep=False)].sort_values("group", kind="stable")
+
+
+def _giveaway(name: str, values: list, labels: np.ndarray) -> Giveaway | None:
+    column = pd.Series(values)
+    if pd.api.types.is_numeric_dtype(column):
+        if column.nunique() < RARE:  # then `size` says it better
+            return None
+        column = pd.qcut(column, 4, duplicates="drop").astype(str)
+    column = column.where(column.map(column.value_counts()) >= RARE, "other")
+    table = pd.crosstab(column, labels)
+    test = chi2_contingency(table)
+    if test.pvalue >= SIGNIFICANT:
+        return None
+    excess = (table - test.expected_freq) / np.sqrt(test.expected_freq)
+    value, label = excess.stack().idxmax()
+    files = table.loc[value].sum()
+    return Giveaway(
+        property=name,
+        value=value,
+        files=files,
+        label=label,
+        share=table.loc[value, label] / files,
+        p_value=test.pvalue,
+    )

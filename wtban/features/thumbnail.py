@@ -1,0 +1,16 @@
+"""An image too small to show a finding."""
+
+import numpy as np
+from PIL import Image
+
+from wtban.features.base import ImageExtractor
+
+SIDE = 8
+
+
+class Thumbnail(ImageExtractor):
+    """The means of an 8×8 grid of cells."""
+
+    def _extract(self, images: np.ndarray) -> np.ndarray:
+        pictures = map(Image.fromarray, images.astype(np.float32, copy=False))
+        return np.stack([np.ravel(p.resize((SIDE, SIDE), Image.Resampling.BOX)) for p in pictures])

@@ -1,0 +1,94 @@
+"""The discrete wavelet transform as a feature table."""
+
+import warnings
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import pywt
+from annotated_types import Ge, Le
+from pydantic import AfterValidator
+from sklearn.utils.validation import check_is_fitted
+
+from wtban.features.base import ImageExtractor
+
+BANDS = {"da": "H", "ad": "V", "dd": "D"}  # PyWavelets' keys and names
+
+
+def _discrete_wavelet(name: str) -> str:
+    if name not in pywt.wavelist(kind="discrete"):
+        raise ValueError("should be a discrete PyWavelets name, such as haar, db2, sym4 or coif1")
+    return name
+
+
+class WaveletFeatures(ImageExtractor):
+    """Every coefficient of a 2-D wavelet transform with periodic edges.
+
+    Takes (n, height, width) and gives (n, height × width), or a little more for sizes that do
+    not divide by 2**level. Columns are in the order of `pywt.coeffs_to_array`, row by row.
+
+    >>> features = WaveletFeatures("haar", level=2).fit(np.ones((1, 8, 8)))
+    >>> features.transform(np.ones((3, 8, 8))).shape
+    (3, 64)
+    >>> features.get_feature_names_out()[:3].tolist()
+    ['A2_0_0', 'A2_0_1', 'V2_0_0']
+    """
+
+    def __init__(
+        self,
+        wavelet: Annotated[str, AfterValidator(_discrete_wavelet)] = "haar",
+        level: Annotated[int, Ge(1), Le(4)] = 2,
+    ) -> None:
+        self.wavelet = wavelet
+        self.level = level
+
+    def feature_table(self) -> pd.DataFrame:
+        """One row per feature: its `band`, its `row` and `column` there, and the square of
+        pixels that it stands for (`top`, `left`, `size`)."""
+        check_is_fitted(self)
+        packed, slices = self._decompose(np.zeros((1, *self.image_shape_)))
+        places = {("A", self.level): slices[0]}
+        for level, details in zip(range(self.level, 0, -1), slices[1:], strict=True):
+            places |= {(BANDS[key], level): place for key, place in details.items()}
+        positions = np.arange(packed.size).reshape(packed.shape)
+        tables = []
+        for (band, level), place in places.items():
+            index = positions[place][0]
+            row, column = np.indices(index.shape).reshape(2, -1)
+            size = 2**level
+            where = {"row": row, "column": column, "top": row * size, "left": column * size}
+            tables.append(
+                pd.DataFrame({"band": f"{band}{level}", **where, "size": size}, index.ravel())
+            )
+        return pd.concat(tables).sort_index().reset_index(drop=True)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        table = self.feature_table()[["band", "row", "column"]]
+        return np.array(["_".join(map(str, row)) for row in table.to_numpy()], object)
+
+    def _extract(self, images: np.ndarray) -> np.ndarray:
+        divides = not (self.image_shape_ % 2**self.level).any()
+        if divides and self.wavelet in ("haar", "db1"):
+            return _haar(images, self.level).reshape(len(images), -1)
+        table = self._decompose(images)[0].reshape(len(images), -1)
+        return table if divides else table[:, ~np.isnan(table[0])]
+
+    def _decompose(self, images: np.ndarray) -> tuple[np.ndarray, list]:
+        with warnings.catch_warnings():
+            # Long filters wrap around small bands, which periodic edges allow.
+            warnings.filterwarnings("ignore", "Level value of")
+            bands = pywt.wavedec2(images, self.wavelet, "periodization", self.level, axes=(1, 2))
+        return pywt.coeffs_to_array(bands, padding=np.nan, axes=(1, 2))
+
+
+def _haar(images: np.ndarray, levels: int) -> np.ndarray:
+    packed = np.empty(images.shape, images.dtype)
+    for _ in range(levels):
+        height, width = images.shape[1] // 2, images.shape[2] // 2
+        sums, differences = images[:, 0::2] + images[:, 1::2], images[:, 0::2] - images[:, 1::2]
+        for rows, half in (slice(height), sums), (slice(height, 2 * height), differences):
+            half *= 0.5
+            np.add(half[..., 0::2], half[..., 1::2], out=packed[:, rows, :width])
+            np.subtract(half[..., 0::2], half[..., 1::2], out=packed[:, rows, width : 2 * width])
+        images = packed[:, :height, :width]
+    return packed

@@ -1,0 +1,39 @@
+"""What classifiers have in common."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from wtban.checks import check_settings
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):
+    """A float32 classifier whose `fit` starts with `_read`, and which writes `_logits`."""
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """(n, classes), in the order of `classes_`."""
+        check_is_fitted(self)
+        return softmax(self._logits(self._table(X)), axis=1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _read(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The table, and labels numbered from 0."""
+        check_settings(self)
+        table, labels = validate_data(self, X, y, dtype=np.float32, order="C")
+        check_classification_targets(labels)
+        self.classes_, labels = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y should have two classes or more; got 1 class")
+        return table, labels
+
+    def _table(self, X: ArrayLike) -> np.ndarray:
+        return validate_data(self, X, dtype=np.float32, order="C", reset=False)
+
+    def _logits(self, table: np.ndarray) -> np.ndarray:
+        raise NotImplementedError

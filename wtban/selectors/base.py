@@ -1,0 +1,51 @@
+"""What selectors have in common."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from wtban.checks import check_settings
+
+
+class ColumnSelector(SelectorMixin, BaseEstimator):
+    """A selector whose `fit` calls `_read` and then `_keep`."""
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The kept columns, in their first order."""
+        check_is_fitted(self)
+        table = validate_data(self, X, dtype=None, reset=False)
+        return np.take(table, np.flatnonzero(self.support_), axis=1)
+
+    def _read(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The table, labels numbered from 0, and groups."""
+        check_settings(self)
+        table, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        check_classification_targets(labels)
+        check_consistent_length(labels, groups)
+        classes, labels = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("y should have two classes or more; got 1 class")
+        return table, labels, None if groups is None else np.asarray(groups)
+
+    def _keep(self, columns: np.ndarray) -> None:
+        self.support_ = np.zeros(self.n_features_in_, bool)
+        self.support_[columns] = True
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
