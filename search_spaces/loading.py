@@ -1,0 +1,71 @@
+"""Reading a space from YAML."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from search_spaces.schema import Space
+from wtban.checks import first_problem
+from wtban.errors import InputError, listed
+
+FOLDER = Path(__file__).parent
+MAX_BYTES = 100_000
+MAX_DEPTH = 8
+
+
+def built_in_spaces() -> list[str]:
+    return sorted(file.stem for file in FOLDER.glob("*.yaml"))
+
+
+def load_space(name_or_file: str | Path) -> Space:
+    built_in = name_or_file in built_in_spaces()
+    file = FOLDER / f"{name_or_file}.yaml" if built_in else Path(name_or_file)
+    if not file.is_file():
+        raise InputError(
+            f"--space {name_or_file} is neither a file nor a built-in space "
+            f"({listed(built_in_spaces())})."
+        )
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is over {MAX_BYTES // 1000} kB, too large for a space file.")
+    try:
+        with file.open("rb") as stream:
+            content = yaml.load(stream, _Loader)
+        if not isinstance(content, dict):
+            raise InputError(f"{file} should hold `parameters:` and `arms:`, like selectors.yaml.")
+        return Space.model_validate(content)
+    except (yaml.YAMLError, OSError) as error:
+        raise InputError(f"{file} cannot be read as YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise InputError(f"{file}: {place} {problem}".replace(":  ", ": ", 1)) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Also refuses deep nesting, and repeated keys, of which YAML would drop all but the last."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise yaml.YAMLError(f"it is nested more than {MAX_DEPTH} deep")
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> Any:
+        node = super().compose_mapping_node(anchor)
+        seen: Counter[str] = Counter()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            seen[key.value] += 1
+            if seen[key.value] > 1:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
+        return node
+
+    def flatten_mapping(self, node: Any) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > 1000:  # merges of merges grow exponentially
+            raise yaml.YAMLError(f"line {node.start_mark.line + 1} has over 1,000 entries")

@@ -1,0 +1,153 @@
+"""What a search space may hold."""
+
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from itertools import product
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from wtban.errors import InputError, listed
+from wtban.steps import PARAMETERS, ROLES, Params, Step, Value, chain_of, find_step
+
+CONTROLS = (
+    "all_features",
+    "matched_k",
+    "random_k",
+    "shuffled_labels",
+    "border_only",
+    "thumbnail",
+)
+
+
+class Range(BaseModel):
+    """Both ends are included. It is over integers if the parameter is an integer."""
+
+    model_config = ConfigDict(extra="forbid")
+    low: Value
+    high: Value
+    log: bool = False
+
+
+def _form(domain: object) -> str:
+    if isinstance(domain, dict | Range):
+        return "<range>"
+    return "<list>" if isinstance(domain, list) else "<value>"
+
+
+Domain = Annotated[
+    Annotated[Range, Tag("<range>")]
+    | Annotated[list[Value], Field(min_length=1), Tag("<list>")]
+    | Annotated[Value, Tag("<value>")],
+    Discriminator(_form),
+]
+ARM_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,39}$"
+ArmName = Annotated[str, Field(pattern=ARM_NAME)]
+
+
+class SizeControls(BaseModel):
+    """Baselines that separate an arm's method from the size of its selection."""
+
+    model_config = ConfigDict(extra="forbid")
+    arm: str
+    equal_k: list[Annotated[int, Field(ge=1)]] = Field(default=[], max_length=20)
+
+
+class Space(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    trials: int = Field(default=200, ge=1)
+    image_size: int = Field(default=128, ge=16, le=1024)
+    refit_seeds: int = Field(default=3, ge=1, le=100)
+    margin: float = Field(default=0.02, gt=0, lt=1)  # arms this close count as equivalent
+    specificity: float = Field(default=0.9, gt=0, lt=1)  # the operating point for --positive
+    size_controls: SizeControls | None = None
+    parameters: dict[str, Domain] = {}
+    arms: dict[ArmName, dict[str, Domain]] = Field(min_length=1, max_length=100)
+
+    def domains(self, arm: str) -> dict[str, Domain]:
+        return self.parameters | self.arms[arm]
+
+    def draw(self, arm: str, choose: Callable[[str, Domain], Value]) -> Params:
+        """One trial's parameters. Only those that the chosen steps use are drawn."""
+        domains = self.domains(arm)
+        params: Params = {}
+        for role in (role for role in ROLES if role in domains):
+            params[role] = choose(role, domains[role])
+            for name in find_step(role, params[role]).parameters:
+                params[name] = choose(name, domains[name])
+        return params
+
+    @model_validator(mode="after")
+    def _check_arms(self) -> Self:
+        used = set()
+        for arm, own in self.arms.items():
+            try:
+                _check_names(self.domains(arm))
+                needed = self._read_domains(arm)
+                _check_used(own, needed)
+            except InputError as error:
+                raise ValueError(f"arm {arm}: {error}") from None
+            used |= needed
+        _check_used(self.parameters, used)
+        if taken := [arm for arm in self.arms if arm in CONTROLS]:
+            raise ValueError(f"{taken[0]} is the name of a control. Rename that arm.")
+        if self.size_controls and not self._always_has_k(self.size_controls.arm):
+            raise ValueError("size_controls.arm should name an arm whose selector takes k.")
+        return self
+
+    def _always_has_k(self, arm: str) -> bool:
+        selectors = self.domains(arm).get("selector") if arm in self.arms else None
+        return selectors is not None and all(
+            "k" in find_step("selector", name).parameters for name in _options(selectors)
+        )
+
+    def _read_domains(self, arm: str) -> set[str]:
+        """Give each value its proper type, in every pipeline of the arm; list the names used."""
+        domains = self.domains(arm)
+        roles = [role for role in ROLES if role in domains]
+        if ranged := [role for role in roles if isinstance(domains[role], Range)]:
+            raise InputError(f"{ranged[0]} should be a name or a list of names, not a range.")
+        needed = set(roles)
+        for names in product(*(dict.fromkeys(_options(domains[role])) for role in roles)):
+            for step in chain_of(dict(zip(roles, names, strict=True))):
+                for name in step.parameters:
+                    if name not in domains:
+                        raise InputError(
+                            f"{step.role} {step.name} needs {name}. Give a value, list or range."
+                        )
+                    owner = self.arms[arm] if name in self.arms[arm] else self.parameters
+                    owner[name] = _read_domain(step, name, domains[name])
+                    needed.add(name)
+        return needed
+
+
+def _options(domain: Any) -> list[Value]:
+    return domain if isinstance(domain, list) else [domain]
+
+
+def _read_domain(step: Step, name: str, domain: Domain) -> Domain:
+    if isinstance(domain, list):
+        return [step.read(name, value) for value in domain]
+    if not isinstance(domain, Range):
+        return step.read(name, domain)
+    low, high = step.read(name, domain.low), step.read(name, domain.high)
+    if isinstance(low, str) or isinstance(high, str):
+        raise InputError(f"{name} is not a number, so give a list and not a range.")
+    if low > high:
+        raise InputError(f"{name} has low {low} above high {high}. Swap them.")
+    if domain.log and low <= 0:
+        raise InputError(f"{name} has a log range, so low should be above 0; got {low}.")
+    return Range(low=low, high=high, log=domain.log)
+
+
+def _check_names(domains: Mapping[str, Domain]) -> None:
+    for name in domains:
+        if name not in PARAMETERS:
+            close = get_close_matches(name.lower(), PARAMETERS, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"Known: {listed(PARAMETERS, 100)}."
+            raise InputError(f"there is no parameter {name!r}. {hint}")
+
+
+def _check_used(domains: Mapping[str, Domain], used: set[str]) -> None:
+    if unused := [name for name in domains if name not in used]:
+        raise InputError(f"no step uses {listed(unused)}. Remove it, or add the step that does.")
