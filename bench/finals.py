@@ -1,0 +1,110 @@
+"""The jobs that follow the search: finalists, controls, and resamples for stability."""
+
+from collections.abc import Iterator
+
+from bench.jobs import Job, Kind, Outcome
+from bench.record import Finals, Record, best_of
+from bench.tasks import MAIN
+from wtban.errors import InputError
+from wtban.saving import DESCRIPTION
+from wtban.steps import Params, Value, chain_of
+
+RESAMPLES = 5
+STRONG_CLASSIFIER: Params = {"scaler": "standard", "model": "svm", "svm_c": 10.0}
+
+
+class ArmFailed(InputError):
+    """Every trial of an arm failed, so there is nothing to compare."""
+
+
+def check_arms(record: Record) -> None:
+    for task in record.plan.tasks:
+        for arm in record.plan.arms:
+            trials = record.trials(task, arm)
+            if trials and all(trial.status == "failed" for trial in trials):
+                raise ArmFailed(
+                    f"Every trial of arm {arm} failed, the first with: {trials[0].reason}. "
+                    f"The others are in {record.folder / 'trials.csv'}."
+                )
+
+
+def begin_finals(record: Record) -> list[Job]:
+    """Note in the record which jobs conclude the study, and give those that are still to run."""
+    try:
+        check_arms(record)
+    except ArmFailed:
+        return []  # keep the test set unseen
+    jobs, finalists = [], []
+    for task in record.plan.tasks:
+        best = [trial for arm in record.plan.arms if (trial := record.best_trial(task, arm))]
+        finalists += [trial.job.number for trial in best]
+        jobs += _jobs_of_task(record, task, best)
+    finals = Finals(
+        after_trials=len(record.trials()), finalists=finalists, keys=[job.key for job in jobs]
+    )
+    if finals not in record.finals[-1:]:
+        record.append(finals)
+    has_model = (record.folder / "model" / DESCRIPTION).exists()
+    return [job for job in jobs if job.key not in record.outcomes or (job.save and not has_model)]
+
+
+def winner_of(finalists: list[Outcome]) -> Outcome | None:
+    """The best on validation. A tie goes to the earlier trial."""
+    return best_of(sorted(finalists, key=lambda trial: trial.job.number))
+
+
+def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Job]:
+    plan, winner = record.plan, winner_of(best)
+    if winner is None:
+        return
+    tested = len(record.arrays[f"test_{task}"]) > 0
+    seeds = plan.space.refit_seeds
+
+    def jobs(kind: Kind, arm: str, params: Params, count: int) -> list[Job]:
+        shuffle = arm == "shuffled_labels"
+        return [
+            Job(kind=kind, task=task, arm=arm, params=params, number=n, shuffle_labels=shuffle)
+            for n in range(count)
+        ]
+
+    for trial in best:
+        refits = jobs("finalist", trial.job.arm, trial.job.params, seeds if tested else 1)
+        refits[0].save = task == MAIN and trial is winner
+        yield from refits
+        if tested and plan.protocol.positive:
+            yield from jobs("threshold", trial.job.arm, trial.job.params, 1)
+    if tested:
+        sizes = plan.space.size_controls
+        sized = next((t.job.params for t in best if sizes and t.job.arm == sizes.arm), None)
+        for name, params in _controls(winner, sized):
+            yield from jobs("control", name, params, seeds)
+        for extractor, name in ("border", "border_only"), ("thumbnail", "thumbnail"):
+            yield from jobs("control", name, {"extractor": extractor, **STRONG_CLASSIFIER}, 1)
+        if sizes and sized:
+            for selector in dict.fromkeys(["top_k", str(sized["selector"]), "random_k"]):
+                for k in dict.fromkeys(sizes.equal_k):
+                    yield from jobs("equal_k", selector, _with(sized, selector, k=k), seeds)
+    for trial in best:
+        if task == MAIN and "selector" in trial.job.params:
+            yield from jobs("resample", trial.job.arm, trial.job.params, RESAMPLES)
+
+
+def _controls(winner: Outcome, sized: Params | None) -> Iterator[tuple[str, Params]]:
+    params = winner.job.params
+    if "selector" in params:
+        yield "all_features", _with(params, None)
+        # A test of significance would keep nothing from shuffled labels, and so prove nothing.
+        params = _with(params, "top_k", k=winner.n_features or 1)
+    if sized:
+        yield "matched_k", _with(sized, "top_k")
+        yield "random_k", _with(sized, "random_k")
+    yield "shuffled_labels", params
+
+
+def _with(params: Params, selector: str | None, **settings: Value) -> Params:
+    """The same pipeline with another selector, or with none."""
+    merged = {name: value for name, value in params.items() if name != "selector"} | settings
+    if selector:
+        merged["selector"] = selector
+    steps = chain_of(merged)
+    return {name: merged[name] for step in steps for name in (step.role, *step.parameters)}

@@ -1,0 +1,59 @@
+"""What the driver asks of a worker, and what comes back. Both are stored in the record."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from wtban.seeds import digest
+from wtban.steps import Params
+
+STAGES = ("features", "select", "train")
+
+Kind = Literal[
+    "trial",  # fit on training rows and score on validation rows
+    "threshold",  # a trial again, keeping its validation probabilities
+    "finalist",  # fit on both and predict the test rows
+    "control",  # the same, for a baseline
+    "equal_k",  # the same, for a selector held to a given size
+    "resample",  # fit only the selector, on a subsample
+]
+
+
+class Job(BaseModel):
+    kind: Kind
+    task: str
+    arm: str
+    params: Params
+    number: int = 0  # of a trial; for other kinds, of the seed or resample
+    floors: list[float] = []  # per epoch, the validation score under which a trial is pruned
+    shuffle_labels: bool = False
+    save: bool = False  # send the fitted model back
+
+    @property
+    def key(self) -> str:
+        if self.kind == "trial":
+            return f"trial-{self.number}"
+        return f"{self.kind}-{digest(self.model_dump(exclude_defaults=True))[:16]}"
+
+
+class Outcome(BaseModel):
+    job: Job
+    status: Literal["ok", "empty", "pruned", "failed"]
+    reason: str = ""
+    n_features: int | None = None
+    val_balanced_accuracy: float | None = None
+    train_accuracy: float | None = None
+    # By stage, with shared work charged in full to every job that used it.
+    wall_s: dict[str, float] = {}
+    cpu_s: dict[str, float] = {}
+    spent_s: float = 0  # how long the job really held a worker
+    ga_evaluations: int | None = None
+    epochs_run: int | None = None
+    curves: dict[str, list[float]] = {}  # per epoch, on the first fold
+    probabilities: list[list[float]] = []  # of the held rows, in order
+    selected: list[int] = []
+    node: str = ""
+
+    @property
+    def cost_s(self) -> float:
+        return sum(self.wall_s.values())

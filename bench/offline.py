@@ -1,0 +1,46 @@
+"""Settings that keep Ray and MLflow from contacting anyone. Both read them when imported."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wtban.errors import InputError
+
+LOOPBACK_ONLY = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, it works on Linux
+
+
+def prepare_ray() -> None:
+    if "ray" in sys.modules and os.environ.get(LOOPBACK_ONLY) != "0":
+        raise InputError(
+            "Ray is imported already, and would listen on every network interface. Restart "
+            f"Python, and run the study first or set {LOOPBACK_ONLY}=0 before importing Ray."
+        )
+    os.environ.update(
+        {
+            LOOPBACK_ONLY: "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` packs up the working folder
+            "RAY_AUTH_MODE": "token",  # keeps other users of the machine out
+        }
+    )
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one to ~/.ray
+
+
+def prepare_mlflow() -> None:
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
+
+
+@contextmanager
+def environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

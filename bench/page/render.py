@@ -1,0 +1,84 @@
+"""Filling the report's template."""
+
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from bench.files import write_durably
+from bench.page import final_figures, search_figures
+from bench.page.canvas import data_uri, styled
+from bench.results.display import readable
+from bench.results.summary import Results
+from bench.results.verdict import describe_params
+from bench.tasks import MAIN
+
+FIGURES = [
+    final_figures.intervals,
+    final_figures.equal_k,
+    final_figures.confusion,
+    final_figures.roc,
+    final_figures.calibration,
+    final_figures.locations,
+    final_figures.bands,
+    search_figures.trials_by_cost_and_size,
+    search_figures.alpha_against_kept,
+    search_figures.progress,
+    search_figures.importance,
+    search_figures.training_curves,
+]
+
+
+def write_report(results: Results) -> None:
+    record = results.record
+    with styled():
+        drawn = {draw.__name__: draw(results) for draw in FIGURES}
+        figures = {name: data_uri(figure) for name, figure in drawn.items() if figure}
+    tables = {
+        name: readable(table)
+        for name, table in results.tables.items()
+        if name not in ("trials", "test_predictions", "metrics")
+    }
+    tables["counts"] = _counts(results)
+    best = [trial for arm in record.plan.arms if (trial := record.best_trial(MAIN, arm))]
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("report.html.jinja").render(
+        results=results,
+        plan=record.plan,
+        n_images=len(record.arrays["labels"]),
+        n_trials=len(results.tables["trials"]),
+        best={trial.job.arm: describe_params(trial.job.params) for trial in best},
+        tables=tables,
+        metrics=_metrics(results.tables.get("metrics")),
+        figures=figures,
+    )
+    write_durably(results.folder / "report.html", page)
+
+
+def _counts(results: Results) -> pd.DataFrame:
+    plan = results.record.plan
+    rows = [
+        [task, split, *(counts[split].get(name, 0) for name in plan.classes)]
+        for task, counts in plan.audit.counts.items()
+        for split in ("train", "validation", "test")
+        if split in counts
+    ]
+    return pd.DataFrame(rows, columns=["Task", "Split", *plan.classes])
+
+
+def _metrics(table: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    """For each arm and control, a row per metric and a column per class."""
+    if table is None:
+        return {}
+    shown = readable(table)
+    shown["cell"] = shown["Value"] + (" (" + shown["95% interval"] + ")").replace(" ()", "")
+    grids = {}
+    for arm, part in shown.groupby("Arm", sort=False):
+        grid = part.pivot_table("cell", "Metric", "Class", aggfunc="first", sort=False)
+        grids[arm] = grid.fillna("").reset_index(allow_duplicates=True)
+    return grids

@@ -1,0 +1,107 @@
+"""Figures of the search. Their scores are validation scores."""
+
+import warnings
+
+import numpy as np
+import optuna
+
+from bench.page.canvas import Figure, colour, logarithmic, panels, percent
+from bench.results.summary import Results
+from bench.results.trials import progress_curve
+from bench.search import as_optuna_study
+from bench.tasks import MAIN
+
+SCORE = "Validation balanced accuracy"
+MIN_FOR_IMPORTANCE = 10
+
+
+def progress(results: Results) -> Figure | None:
+    figure, (by_trial, by_cost) = panels(2)
+    for index, arm in enumerate(results.record.plan.arms):
+        if trials := results.record.trials(MAIN, arm):
+            cost, best = progress_curve(trials)
+            numbers, style = np.arange(1, len(trials) + 1), {"color": colour(index)}
+            scores = np.array([trial.val_balanced_accuracy for trial in trials], float)
+            by_trial.scatter(numbers, scores, s=8, alpha=0.35, linewidths=0, **style)
+            by_trial.step(numbers, best, where="post", label=arm, **style)
+            by_cost.step(cost, best, where="post", **style)
+    by_trial.set(xlabel="Trial of the arm", ylabel=SCORE)
+    by_cost.set(xlabel="Seconds charged", ylabel="Best so far")
+    percent(by_trial.yaxis)
+    percent(by_cost.yaxis)
+    if not by_trial.lines:
+        return None
+    by_trial.legend()
+    return figure
+
+
+def trials_by_cost_and_size(results: Results) -> Figure | None:
+    figure, (by_cost, by_size) = panels(2)
+    for index, arm in enumerate(results.record.plan.arms):
+        if trials := [t for t in results.record.trials(MAIN, arm) if t.status == "ok"]:
+            scores = [trial.val_balanced_accuracy for trial in trials]
+            style = {"color": colour(index), "s": 14, "alpha": 0.7, "linewidths": 0}
+            by_cost.scatter([trial.cost_s for trial in trials], scores, label=arm, **style)
+            by_size.scatter([trial.n_features for trial in trials], scores, **style)
+    if not by_cost.collections:
+        return None
+    for axes, label in (by_cost, "Seconds per trial"), (by_size, "Features"):
+        axes.set(xlabel=label, ylabel=SCORE)
+        logarithmic(axes, "x")
+        percent(axes.yaxis)
+    by_cost.legend()
+    return figure
+
+
+def alpha_against_kept(results: Results) -> Figure | None:
+    trials = results.trials
+    if "alpha" not in trials:
+        return None
+    trials = trials[trials["task"] == MAIN].dropna(subset=["alpha", "n_features"])
+    figure, [axes] = panels(1)
+    names = "level " + trials["level"].map("{:.0f}".format) if "level" in trials else trials["arm"]
+    for name, part in trials.sort_values("alpha").groupby(names):
+        axes.plot(np.log10(part["alpha"].astype(float)), part["n_features"], ".-", label=name)
+    if not axes.lines:
+        return None
+    axes.set(xlabel="log10 of alpha", ylabel="Features kept", ylim=(0, None))
+    axes.legend()
+    return figure
+
+
+def importance(results: Results) -> Figure | None:
+    record, by_arm = results.record, {}
+    for arm in record.plan.arms:
+        study = as_optuna_study(record, MAIN, arm)
+        if len(study.trials) >= MIN_FOR_IMPORTANCE and len({t.value for t in study.trials}) > 1:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                by_arm[arm] = optuna.importance.get_param_importances(study)
+    if not by_arm:
+        return None
+    figure, all_axes = panels(len(by_arm))
+    for axes, (arm, shares) in zip(all_axes, by_arm.items(), strict=True):
+        axes.barh(list(shares), shares.values(), color=colour(record.plan.arms.index(arm)))
+        axes.set(title=arm, xlabel="Share of importance")
+        axes.invert_yaxis()
+        percent(axes.xaxis)
+    return figure
+
+
+def training_curves(results: Results) -> Figure | None:
+    figure, (loss, accuracy) = panels(2)
+    for index, arm in enumerate(results.record.plan.arms):
+        best = results.record.best_trial(MAIN, arm)
+        if best and (curves := best.curves):
+            epochs, style = np.arange(1, len(curves["loss"]) + 1), {"color": colour(index)}
+            loss.plot(epochs, curves["loss"], "--", **style)
+            loss.plot(epochs, curves["val_loss"], **style)
+            accuracy.plot(epochs, curves["accuracy"], "--", **style)
+            accuracy.plot(epochs, curves["val_balanced_accuracy"], label=arm, **style)
+    if not loss.lines:
+        return None
+    loss.set(xlabel="Epoch", ylabel="Loss")
+    accuracy.set(xlabel="Epoch", ylabel="Accuracy")
+    percent(accuracy.yaxis)
+    accuracy.legend()
+    return figure

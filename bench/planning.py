@@ -1,0 +1,121 @@
+"""Beginning a study, or checking that a folder holds the same one."""
+
+import platform
+import re
+import uuid
+from importlib.metadata import version
+from pathlib import Path
+
+import joblib
+import numpy as np
+import psutil
+
+import wtban
+from bench.export import write_csv
+from bench.jobs import Job
+from bench.record import PLAN, Plan, Record
+from bench.settings import Protocol, Settings, option
+from bench.tasks import Task, splits_table
+from search_spaces import Space
+from wtban.data.audit import audit, copies_table
+from wtban.data.dataset import Dataset, choose_classes
+from wtban.errors import InputError
+from wtban.seeds import digest
+
+LIBRARIES = "numpy scipy scikit-learn pywavelets deap numba tensorflow keras ray optuna mlflow"
+
+
+def make_plan(
+    settings: Settings, space: Space, replay: list[Job] | None, data: Dataset, tasks: list[Task]
+) -> Plan:
+    # Class names as the data spells them, so that two spellings make one study.
+    protocol = settings.protocol
+    protocol.classes = protocol.classes and data.classes
+    if protocol.positive is not None:
+        if len(data.classes) != 2:
+            raise InputError("--positive needs exactly two classes. Choose them with --classes.")
+        [protocol.positive] = choose_classes(data.classes, [protocol.positive])
+    return Plan(
+        id=uuid.uuid4().hex,
+        protocol=protocol,
+        space=space,
+        replay=replay,
+        classes=data.classes,
+        tasks=[task.name for task in tasks],
+        fingerprint=data.fingerprint,
+        synthetic=settings.data is None,
+        audit=audit(data, splits_table(data, tasks)),
+        versions={"wtban": wtban.__version__, "python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES.split()},
+        hardware=describe_hardware(),
+    )
+
+
+def default_folder(settings: Settings, plan: Plan) -> Path:
+    data = settings.data and settings.data.resolve()
+    name = f"{data.name if data else 'phantoms'}-{Path(settings.replay or settings.space).stem}"
+    tag = digest(str(data), _identity(plan))[:6]
+    return Path("studies") / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}-{tag}"
+
+
+def open_or_begin(folder: Path, plan: Plan, data: Dataset, tasks: list[Task]) -> Record:
+    if (folder / PLAN).exists():
+        record = Record(folder)
+        _check_same(record, plan, data)
+    else:
+        arrays = {
+            "labels": data.labels,
+            "groups": data.groups,
+            "mean_image": data.images.mean(axis=0),
+        }
+        for task in tasks:
+            arrays[f"test_{task.name}"] = task.test
+            arrays[f"validation_{task.name}"] = np.concatenate([held for _, held in task.folds])
+        if data.findings is not None:
+            arrays["findings"] = data.findings
+        record = Record.create(folder, plan, arrays)
+    write_csv(splits_table(data, tasks), folder / "splits.csv")
+    write_csv(copies_table(data), folder / "audit_files.csv")
+    return record
+
+
+def describe_hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    cpu = model[1] if model else platform.processor() or platform.machine()
+    memory = psutil.virtual_memory().total / 1e9
+    return f"{cpu}, {joblib.cpu_count()} cores, {memory:.0f} GB, {platform.system()}"
+
+
+def _identity(plan: Plan) -> dict[str, object]:
+    # Defaults are left out, so that a later release's new option keeps the folder's name.
+    return {
+        "protocol": plan.protocol.model_dump(exclude_defaults=True),
+        "space": plan.space.model_dump(exclude={"trials"}, exclude_defaults=True),
+        "arms": plan.arms,  # their order numbers the trials
+        "replay": [job.model_dump(exclude_defaults=True) for job in plan.replay or []],
+    }
+
+
+def _check_same(record: Record, new: Plan, data: Dataset) -> None:
+    old = record.plan
+    changes = [
+        f"{option(name)} was {before} and is now {after}"
+        for name in Protocol.model_fields
+        if (before := getattr(old.protocol, name)) != (after := getattr(new.protocol, name))
+    ]
+    was, now = _identity(old), _identity(new)
+    if was["replay"] != now["replay"]:
+        changes.append("the --replay trials differ")
+    elif (was["space"], was["arms"]) != (now["space"], now["arms"]):
+        changes.append("the search space differs")
+    if old.fingerprint != new.fingerprint or (record.arrays["groups"] != data.groups).any():
+        changes.append(
+            f"the images or their labels differ ({len(record.arrays['labels'])} images then, "
+            f"{len(data.labels)} now)"
+        )
+    if changes:
+        raise InputError(
+            f"{record.folder} holds another study: {'; '.join(changes)}. "
+            "Undo that to go on with it, or give a new --out."
+        )

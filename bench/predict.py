@@ -1,0 +1,26 @@
+"""python -m bench.predict"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.command import make_console, run_command
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder, or its model/.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="PNG or JPEG files, or folders of them.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("predictions.csv"),
+) -> None:
+    """Apply a study's winner to new images. Those in folders named after its classes are also
+    scored, as an external test."""
+    from bench.prediction import predict_files
+
+    predict_files(folder, paths, out, make_console())
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,1 @@
+"""Tables and sentences that are derived from the record alone."""

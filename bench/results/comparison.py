@@ -1,0 +1,126 @@
+"""Tables of test scores."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from bench.jobs import STAGES
+from bench.record import Record
+from bench.results.scored import Row, Scored
+from bench.results.trials import seconds
+from bench.tasks import MAIN
+from wtban.saving import prediction_table
+from wtban.stats.intervals import Bootstrap, Estimate
+from wtban.stats.metrics import OVERALL, Key, calibration_error, threshold_for_specificity
+
+SCORES = ["test_accuracy", "test_balanced_accuracy", "ci_low", "ci_high", "test_auc"]
+COLUMNS = ["arm", "role", "n_features", "train_accuracy", *SCORES, "epochs"]
+COLUMNS += [f"{stage}_s" for stage in STAGES]
+
+
+def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The headline rows, and every metric of each."""
+    headlines, details = [], []
+    for role, rows in ("arm", scored.arms), ("control", scored.controls):
+        for name, row in rows.items():
+            headline = {"arm": name, "role": role} | _costs(row)
+            if row.probabilities is not None:
+                estimates = scored.bootstrap.estimates(row.probabilities)
+                values = [
+                    estimates["accuracy", OVERALL].value,
+                    *estimates["balanced_accuracy", OVERALL],
+                    estimates["auc", OVERALL].value,
+                ]
+                headline |= dict(zip(SCORES, values, strict=True))
+                table = metrics_table(estimates, scored.record.plan.classes)
+                error = np.mean([calibration_error(scored.labels, p) for p in row.probabilities])
+                table.loc[len(table)] = ["overall", "calibration_error", error, np.nan, np.nan]
+                details.append(table.assign(arm=name)[["arm", *table.columns]])
+            headlines.append(headline)
+    metrics = pd.concat(details, ignore_index=True) if details else pd.DataFrame()
+    return _headlines(headlines), metrics
+
+
+def untested_comparison(record: Record) -> pd.DataFrame:
+    """The size and cost of each arm's best trial, with the test scores blank."""
+    best = {arm: record.best_trial(MAIN, arm) for arm in record.plan.arms}
+    rows = {arm: Row([trial] if trial else [], None) for arm, trial in best.items()}
+    return _headlines([{"arm": arm, "role": "arm"} | _costs(row) for arm, row in rows.items()])
+
+
+def metrics_table(estimates: dict[Key, Estimate], classes: list[str]) -> pd.DataFrame:
+    rows = [
+        ("overall" if label == OVERALL else classes[label], metric, *estimate)
+        for (metric, label), estimate in sorted(estimates.items(), key=lambda item: item[0][1])
+    ]
+    return pd.DataFrame(rows, columns=["class", "metric", "value", "ci_low", "ci_high"])
+
+
+def balanced_estimate(scored: Scored, row: Row) -> Estimate:
+    if row.probabilities is None:
+        return Estimate(np.nan, np.nan, np.nan)
+    estimates = scored.bootstrap.estimates(row.probabilities, ranking=False)
+    return estimates["balanced_accuracy", OVERALL]
+
+
+def equal_k_table(scored: Scored) -> pd.DataFrame:
+    cells = defaultdict(list)
+    for outcome in scored.of_kind("equal_k"):
+        cells[outcome.job.params["k"], outcome.job.arm].append(outcome)
+    rows = []
+    for k, selector in sorted(cells, key=lambda cell: cell[0]):
+        row = scored.row(cells[k, selector])
+        rows.append((k, selector, *balanced_estimate(scored, row), _costs(row)["select_s"]))
+    return pd.DataFrame(rows, columns=["k", "selector", *SCORES[1:4], "select_s"])
+
+
+def operating_point_table(scored: Scored) -> pd.DataFrame:
+    """Test sensitivity and specificity, at the threshold that gave each arm's best trial the
+    space's specificity on validation data."""
+    record, rows = scored.record, []
+    plan = record.plan
+    for arm, found in scored.by_arm("threshold").items():
+        probabilities = scored.arms[arm].probabilities
+        if probabilities is None or any(outcome.status != "ok" for outcome in found):
+            continue
+        positive = plan.classes.index(str(plan.protocol.positive))
+        thresholds = np.empty(len(scored.labels))
+        for outcome in found:
+            task = outcome.job.task
+            negative = record.arrays["labels"][record.arrays[f"validation_{task}"]] != positive
+            scores = np.array(outcome.probabilities)[negative, positive]
+            cut = threshold_for_specificity(scores, plan.space.specificity)
+            thresholds[scored.task_of_sample == task] = cut
+        called = np.where(probabilities[..., positive] > thresholds, positive, 1 - positive)
+        rows += _rates(scored.bootstrap, called, positive, arm, thresholds.mean())
+    return pd.DataFrame(rows, columns=["arm", "threshold", "metric", "value", "ci_low", "ci_high"])
+
+
+def predictions_table(scored: Scored) -> pd.DataFrame:
+    classes, tables = scored.record.plan.classes, []
+    for outcome in scored.of_kind("finalist") + scored.of_kind("control"):
+        if outcome.probabilities:
+            job, samples = outcome.job, scored.tests[outcome.job.task]
+            labels = np.array(classes)[scored.record.arrays["labels"][samples]]
+            where = {"number": samples, "task": job.task, "arm": job.arm, "seed": job.number}
+            table = prediction_table(np.array(outcome.probabilities), classes)
+            tables.append(pd.DataFrame(where | {"label": labels}).join(table))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _rates(bootstrap: Bootstrap, called: np.ndarray, positive: int, *first: object) -> list[tuple]:
+    estimates = bootstrap.estimates(np.eye(2)[called], ranking=False)
+    return [(*first, name, *estimates[name, positive]) for name in ("sensitivity", "specificity")]
+
+
+def _costs(row: Row) -> dict[str, float]:
+    return {
+        "n_features": np.round(row.mean("n_features")),
+        "train_accuracy": row.mean("train_accuracy"),
+        "epochs": np.round(row.mean("epochs_run")),
+    } | pd.DataFrame(map(seconds, row.outcomes)).mean().to_dict()
+
+
+def _headlines(rows: list[dict]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"n_features": "Int64", "epochs": "Int64"})

@@ -1,0 +1,50 @@
+"""Tables as people read them. The terminal, the report, Markdown and LaTeX all use this."""
+
+import pandas as pd
+
+HEADINGS = {
+    "n_features": "Features",
+    "train_accuracy": "Train acc.",
+    "test_accuracy": "Test acc.",
+    "test_balanced_accuracy": "Test balanced acc.",
+    "test_auc": "AUC",
+    "ci_low": "95% interval",
+    "p_holm": "p (Holm)",
+    "k": "k",
+    "difference": "Difference (points)",
+    "features_s": "Extract (s)",
+    "features_cpu_s": "Extract CPU (s)",
+}
+DECIMALS = {"test_auc": 3, "stability": 2, "cost_ratio": 2, "threshold": 3}
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Text cells under plain headings. Floats are percentages except in named columns."""
+    shown = {}
+    for name, column in table.items():
+        if name == "ci_high" or (name == "task" and column.nunique() == 1):
+            continue
+        if name == "ci_low":
+            form = "{:+.1f} to {:+.1f}" if "difference" in table else "{:.1f}–{:.1f}"
+            cells = [form.format(*ends) for ends in table[["ci_low", "ci_high"]].to_numpy() * 100]
+        else:
+            cells = [_cell(name, value) for value in column.astype(object)]
+        shown[_heading(name)] = pd.Series(cells, column.index, str).mask(column.isna(), "")
+    return pd.DataFrame(shown)
+
+
+def _heading(name: str) -> str:
+    words = name.removesuffix("_s").replace("_", " ").capitalize().replace("cpu", "CPU")
+    return HEADINGS.get(name, words + " (s)" * name.endswith("_s"))
+
+
+def _cell(name: str, value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if name.endswith("_s"):
+        return f"{value:.2f}" if value < 10 else f"{value:.1f}"
+    if name == "p_holm":
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    if name == "difference":
+        return f"{value * 100:+.1f}"
+    return f"{value:.{DECIMALS[name]}f}" if name in DECIMALS else f"{value:.1%}"

@@ -1,0 +1,155 @@
+"""The results in plain sentences."""
+
+import numpy as np
+import pandas as pd
+
+from bench.record import Record
+from bench.results.comparison import balanced_estimate
+from bench.results.scored import Scored, times_scored
+from search_spaces import Range
+from wtban.errors import InputError, listed
+from wtban.stats.intervals import Estimate
+from wtban.steps import Params, Step, chain_of
+
+SHORTCUT = 0.05  # how far above chance the border's interval must lie
+SMALL_TEST_SET = 200
+EDGE = 0.03  # of a range
+SYNTHETIC = (
+    "These images are synthetic phantoms, so the scores say nothing about real X-rays. "
+    "To use your own, add --data FOLDER, with one subfolder of images per class."
+)
+
+
+def verdict(scored: Scored | None, pairs: pd.DataFrame) -> list[str]:
+    if scored is None:
+        return [
+            "The test set has not been scored. Validation scores chose the best trials, so they "
+            "overstate performance. Run the study to its end, without --no-test, to score it."
+        ]
+    if scored.winner is None:
+        return ["No trial selected any feature, so there is no winner."]
+    arm, margin = scored.winner.job.arm, scored.record.plan.space.margin
+    sentences = [f"{arm} won on validation data. {performance(scored)}"]
+    for pair in pairs[(pairs["first"] == arm) & pairs["second"].isin(scored.arms)].itertuples():
+        claim = {
+            "better": f"{arm} is better than {pair.second}",
+            "worse": f"{arm} is worse than {pair.second} on the test data",
+            "equivalent": f"{arm} and {pair.second} are equivalent within {margin * 100:g} points",
+            "inconclusive": f"{arm} against {pair.second} is inconclusive",
+        }[pair.verdict]
+        sentences.append(
+            f"{claim}: {pair.difference * 100:+.1f} points (95% interval {pair.ci_low * 100:+.1f} "
+            f"to {pair.ci_high * 100:+.1f}), at {pair.cost_ratio:.2f} times the cost."
+        )
+    return sentences
+
+
+def performance(scored: Scored) -> str:
+    estimate = balanced_estimate(scored, scored.whole_search())
+    if np.isnan(estimate.value):
+        return "Its refits gave no test score."
+    if scored.nested:
+        return (
+            f"Nested in {len(scored.tests)} outer folds, the whole search has a balanced "
+            f"accuracy of {_interval(estimate)}."
+        )
+    return f"Its balanced accuracy on {len(scored.labels)} test images is {_interval(estimate)}."
+
+
+def warnings(record: Record, scored: Scored | None) -> list[str]:
+    """What a reader must know before quoting a score."""
+    plan, found = record.plan, _shortcut(scored)
+    if plan.synthetic:
+        found.append(SYNTHETIC)
+    if (looks := times_scored(record)) > 1:
+        found.append(f"This test set has been scored {looks} times. Say so when you quote it.")
+    if scored and (later := len(record.trials()) - scored.finals.after_trials):
+        found.append(f"The test scores and the saved model predate the last {later} trials.")
+    if scored and not scored.nested and len(scored.labels) < SMALL_TEST_SET:
+        found.append(
+            f"{len(scored.labels)} test images leave wide intervals. For a data set this small, "
+            "use --outer-folds 5, which tests on every image."
+        )
+    for giveaway in plan.audit.giveaways:
+        found.append(
+            f"The files' {giveaway.property} predicts the class: of {giveaway.files} with "
+            f"{giveaway.value}, {giveaway.share:.0%} are {giveaway.label}."
+        )
+    if conflicts := plan.audit.conflicting_groups:
+        found.append(f"{conflicts} picture(s) appear under several labels; see audit_files.csv.")
+    return found + _failures(record, scored) + _edges(record, scored)
+
+
+def describe_params(params: Params) -> str:
+    return ", ".join(
+        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in params.items()
+    )
+
+
+def _interval(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
+
+
+def _shortcut(scored: Scored | None) -> list[str]:
+    if not scored or not scored.controls:
+        return []
+    chance = scored.record.plan.chance
+    border = balanced_estimate(scored, scored.controls["border_only"])
+    if not border.low > chance + SHORTCUT:
+        return []
+    thumbnail = balanced_estimate(scored, scored.controls["thumbnail"])
+    return [
+        f"Shortcut: the image border alone scores {border.value:.1%} and an 8×8 thumbnail "
+        f"{thumbnail.value:.1%}, where chance is {chance:.0%}. The classes differ outside the "
+        "lungs (by hospital, scanner or age, say), so these scores say little about diagnosis."
+    ]
+
+
+def _failures(record: Record, scored: Scored | None) -> list[str]:
+    found = []
+    for name, jobs in ("trial", record.trials()), ("final fit", scored.outcomes if scored else []):
+        if failed := [outcome for outcome in jobs if outcome.status == "failed"]:
+            reason = failed[0].reason.splitlines()[0]
+            found.append(f"{len(failed)} {name}(s) failed, the first with: {reason}.")
+    if any("memory" in outcome.reason.lower() for outcome in record.outcomes.values()):
+        found.append("Memory may have run out, so the same seed may not give the same study.")
+    return found
+
+
+def _edges(record: Record, scored: Scored | None) -> list[str]:
+    if not scored or not scored.winner:
+        return []
+    job = scored.winner.job
+    domains = record.plan.space.domains(job.arm)
+    at_edge = {
+        name: job.params[name]
+        for step in chain_of(job.params)
+        for name in step.parameters
+        if _at_open_edge(step, name, job.params[name], domains[name])
+    }
+    if not at_edge:
+        return []
+    names = listed([describe_params({name: value}) for name, value in at_edge.items()])
+    return [f"The winner is at the edge of its search range ({names}). A wider one may do better."]
+
+
+def _at_open_edge(step: Step, name: str, value: object, domain: object) -> bool:
+    """Whether a number is at an end of its domain, beyond which the step allows more."""
+    if not isinstance(value, int | float) or not isinstance(domain, Range | list):
+        return False
+    ends = [domain.low, domain.high] if isinstance(domain, Range) else [min(domain), max(domain)]
+    low, high = map(float, ends)
+    if low == high:
+        return False
+    scale = np.log if isinstance(domain, Range) and domain.log else np.float64
+    position = (scale(value) - scale(low)) / (scale(high) - scale(low))
+    if EDGE < position < 1 - EDGE:
+        return False
+    end, outward = (low, -1) if position < 0.5 else (high, 1)
+    beyond = end + outward if isinstance(value, int) else np.nextafter(end, outward * np.inf)
+    try:
+        step.read(name, float(beyond))
+    except InputError:
+        return False
+    return True

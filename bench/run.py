@@ -1,0 +1,75 @@
+"""python -m bench.run"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.command import run_command
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+Text, File, Count, Number = str | None, Path | None, int | None, float | None
+
+
+def main(
+    data: Annotated[
+        File, _option("PATH", "One folder of PNG or JPEG files per class. Default: phantoms.")
+    ] = None,
+    trials: Annotated[
+        Count, _option("N", "Trials, shared equally by the arms. Default: the space's.")
+    ] = None,
+    space: Annotated[Text, _option("NAME|FILE", "The search space. Default: selectors.")] = None,
+    out: Annotated[
+        File, _option("DIR", "The study folder. Default: named after the data and settings.")
+    ] = None,
+    classes: Annotated[Text, _option("A,B", "Use only these classes.")] = None,
+    per_class: Annotated[Count, _option("N", "Use this many images of each class.")] = None,
+    test_size: Annotated[
+        Number, _option("X", "A share, or a number of images per class. Default: 0.2.")
+    ] = None,
+    test: Annotated[
+        bool, typer.Option(help="Score the test set at the end, or explore without looking.")
+    ] = True,
+    folds: Annotated[Count, _option("K", "Validate in K folds. Default: a 20% holdout.")] = None,
+    outer_folds: Annotated[
+        Count, _option("K", "Nest the whole search in K test folds. For small data sets.")
+    ] = None,
+    positive: Annotated[
+        Text, _option("CLASS", "Of two classes, give this one's sensitivity at a set specificity.")
+    ] = None,
+    seed: Annotated[Count, _option("N", "Default: 0.")] = None,
+    workers: Annotated[
+        Count, _option("N", "Trials at a time. Default: what the cores and memory allow.")
+    ] = None,
+    time_budget: Annotated[
+        Text, _option("T", "Search for this long (90s, 10m, 2h), with equal compute per arm.")
+    ] = None,
+    prune: Annotated[bool, typer.Option(help="Stop hopeless trials early.")] = True,
+    sampler: Annotated[Text, _option("tpe|random", "Default: tpe.")] = None,
+    lag: Annotated[
+        Count, _option("N", "Trials that an arm may have under way at once. Default: 6.")
+    ] = None,
+    cache_gb: Annotated[
+        Number, _option("X", "The most memory for work that trials share. Default: 5.2.")
+    ] = None,
+    tracking_uri: Annotated[
+        Text, _option("URI", "Where MLflow logs. Default: sqlite:///mlflow.db.")
+    ] = None,
+    replay: Annotated[
+        File, _option("FILE", "Run just the trials in this CSV, and no finalists.")
+    ] = None,
+) -> None:
+    """Find out which features, selector and model suit your chest X-rays, how sure that is, and
+    what each costs. The same command again resumes or extends the study."""
+    options = dict(locals())
+    from bench.study import run_study
+
+    run_study(**options)
+
+
+if __name__ == "__main__":
+    run_command(main, "Stopped. Finished trials are kept; run the same command to go on.")

@@ -1,0 +1,101 @@
+"""Which job runs next: the search or the replay first, and then the finals."""
+
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+
+from bench.files import replace_folder
+from bench.finals import begin_finals
+from bench.jobs import Job, Outcome
+from bench.record import Record
+from bench.search import ArmSearch
+
+MAX_TRIES = 3
+
+
+class Schedule:
+    def __init__(
+        self,
+        record: Record,
+        trials_per_task: int,
+        worker_seconds: float | None,
+        finals: bool,
+        on_outcome: Callable[[Outcome], None],
+    ) -> None:
+        """`worker_seconds` is the time budget over all workers, which the arms share equally."""
+        self._record, self._on_outcome = record, on_outcome
+        plan = record.plan
+        self._queue = deque(job for job in plan.replay or [] if job.key not in record.outcomes)
+        self._searches = [
+            ArmSearch(record, task, arm, trials_per_task)
+            for task in ([] if plan.replay else plan.tasks)
+            for arm in plan.arms
+        ]
+        self.total_trials = len(plan.replay or []) + sum(s.total for s in self._searches)
+        self.total_finals = 0
+        self._allowance = worker_seconds and worker_seconds / len(self._searches)
+        self._finals_ahead = finals and not plan.replay
+        self._running: dict[str, tuple[Job, float]] = {}
+        self._tries: Counter[str] = Counter()
+        self._spent: dict[tuple[str, str], float] = defaultdict(float)
+        for trial in record.trials():
+            self._charge(trial)
+
+    @property
+    def finished(self) -> bool:
+        self._refill()
+        return not (self._queue or self._running)
+
+    def next_job(self) -> Job | None:
+        """None if nothing can start until a running job ends."""
+        self._refill()
+        if not self._queue:
+            return None
+        job = self._queue.popleft()
+        self._running[job.key] = job, time.monotonic()
+        return job
+
+    def finish(self, outcome: Outcome, model_files: dict[str, bytes]) -> None:
+        if model_files:
+            replace_folder(self._record.folder / "model", model_files)
+        self._record.append(outcome)
+        del self._running[outcome.job.key]
+        self._charge(outcome)
+        self._on_outcome(outcome)
+
+    def lost(self, job: Job) -> None:
+        """The job's worker died."""
+        self._tries[job.key] += 1
+        if self._tries[job.key] < MAX_TRIES:
+            del self._running[job.key]
+            self._queue.appendleft(job)
+        else:
+            reason = f"Its worker died {MAX_TRIES} times, perhaps for lack of memory"
+            self.finish(Outcome(job=job, status="failed", reason=reason), {})
+
+    def _refill(self) -> None:
+        if self._queue:
+            return
+        if job := self._next_trial():
+            self._queue.append(job)
+        elif self._finals_ahead and not self._running:
+            self._finals_ahead = False
+            self._queue.extend(begin_finals(self._record))
+            self.total_finals = len(self._queue)
+
+    def _next_trial(self) -> Job | None:
+        if self._allowance:
+            within = [s for s in self._searches if self._seconds(s) < self._allowance]
+            searches = sorted(within, key=self._seconds)
+        else:
+            searches = sorted(self._searches, key=lambda search: search.asked)
+        return next((job for search in searches if (job := search.next_job())), None)
+
+    def _seconds(self, search: ArmSearch) -> float:
+        lane, now = (search.task, search.arm), time.monotonic()
+        running = (now - at for job, at in self._running.values() if (job.task, job.arm) == lane)
+        return self._spent[lane] + sum(running)
+
+    def _charge(self, outcome: Outcome) -> None:
+        if outcome.job.kind == "trial":
+            self._spent[outcome.job.task, outcome.job.arm] += outcome.spent_s

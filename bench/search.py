@@ -1,0 +1,114 @@
+"""One arm's Optuna study, whose suggestions do not depend on the order in which trials end."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import optuna
+from optuna.trial import TrialState
+
+from bench import pruning
+from bench.jobs import Job, Outcome
+from bench.record import Record
+from search_spaces import Range
+from search_spaces.schema import Domain
+from wtban.seeds import derive_seed
+from wtban.steps import Params, Value
+
+
+class ArmSearch:
+    """Trial n is asked for when exactly the trials up to n − lag have been told.
+
+    Trials are numbered across tasks and arms, so that a larger study extends a smaller one.
+    Those that are in the record already are taken from there.
+    """
+
+    def __init__(self, record: Record, task: str, arm: str, trials_per_task: int) -> None:
+        self.task, self.arm = task, arm
+        self._record, self._plan = record, record.plan
+        arms, tasks = self._plan.arms, self._plan.tasks
+        self._first = arms.index(arm) * len(tasks) + tasks.index(task)
+        self._stride = len(arms) * len(tasks)
+        recorded = [trial.job.number // self._stride + 1 for trial in record.trials(task, arm)]
+        self.total = max([len(range(arms.index(arm), trials_per_task, len(arms))), *recorded])
+        self.asked = 0
+        self._told: list[Outcome] = []
+        self.study = _new_study()
+
+    def next_job(self) -> Job | None:
+        """None while the lag holds the arm back, and when it has had its share."""
+        while self.asked < self.total:
+            if self.asked >= self._plan.protocol.lag + len(self._told):
+                if (outcome := self._recorded(len(self._told))) is None:
+                    return None
+                self._tell(outcome)
+            known = self._recorded(self.asked)
+            job = self._ask(known.job.params if known else None)
+            if not known:
+                return job
+        return None
+
+    def _recorded(self, n: int) -> Outcome | None:
+        return self._record.outcomes.get(f"trial-{self._first + n * self._stride}")
+
+    def _ask(self, known: Params | None) -> Job:
+        protocol = self._plan.protocol
+        if known:
+            self.study.enqueue_trial(known)
+        seed = derive_seed(protocol.seed, self.task, self.arm, self.asked)
+        self.study.sampler = _sampler("random" if known else protocol.sampler, seed)
+        trial = self.study.ask()
+        job = Job(
+            kind="trial",
+            task=self.task,
+            arm=self.arm,
+            number=self._first + self.asked * self._stride,
+            params=self._plan.space.draw(self.arm, partial(_suggest, trial)),
+            floors=pruning.floors(self._told) if protocol.prune and not known else [],
+        )
+        self.asked += 1
+        return job
+
+    def _tell(self, outcome: Outcome) -> None:
+        if outcome.status == "failed":
+            self.study.tell(len(self._told), state=TrialState.FAIL)
+        else:
+            # A pruned trial counts with the score that it had reached.
+            score = outcome.val_balanced_accuracy
+            self.study.tell(len(self._told), self._plan.chance if score is None else score)
+        self._told.append(outcome)
+
+
+def _suggest(trial: optuna.Trial, name: str, domain: Domain) -> Value:
+    if isinstance(domain, list):
+        return trial.suggest_categorical(name, domain)
+    if not isinstance(domain, Range):
+        return domain
+    draw: Any = trial.suggest_int if isinstance(domain.low, int) else trial.suggest_float
+    return draw(name, domain.low, domain.high, log=domain.log)
+
+
+def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
+    if name == "random":
+        return optuna.samplers.RandomSampler(seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        return optuna.samplers.TPESampler(seed=seed, multivariate=True, group=True)
+
+
+def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
+    """An arm's trials that have a score, for Optuna's analyses."""
+    study = _new_study()
+    study.sampler = optuna.samplers.RandomSampler(0)
+    for outcome in record.trials(task, arm):
+        if outcome.val_balanced_accuracy is not None:
+            study.enqueue_trial(outcome.job.params)
+            trial = study.ask()
+            record.plan.space.draw(arm, partial(_suggest, trial))
+            study.tell(trial, outcome.val_balanced_accuracy)
+    return study
+
+
+def _new_study() -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return optuna.create_study(direction="maximize")

@@ -1,0 +1,101 @@
+"""A study's options."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from bench.tracking_uri import DEFAULT_URI
+from wtban.checks import first_problem
+from wtban.errors import InputError
+
+MAX_TRIALS = 100_000
+Folds = Annotated[int, Field(ge=2, le=100)]
+UNITS = {"h": 3600, "m": 60, "s": 1}
+
+
+class Protocol(BaseModel):
+    """The options that decide a study's results. They cannot change once it has begun."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    classes: list[str] | None = None
+    per_class: Annotated[int, Field(ge=1)] | None = None
+    test_size: float = Field(default=0.2, gt=0)
+    folds: Folds | None = None
+    outer_folds: Folds | None = None
+    positive: str | None = None
+    seed: int = Field(default=0, ge=0)
+    lag: int = Field(default=6, ge=1)
+    sampler: Literal["tpe", "random"] = "tpe"
+    prune: bool = True
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",") if name.strip()]
+        return value
+
+    @field_validator("test_size")
+    @classmethod
+    def _share_or_count(cls, value: float) -> float:
+        if value >= 1 and not value.is_integer():
+            raise ValueError("should be a share under 1, or a whole number of images per class")
+        return value
+
+
+class Settings(Protocol):
+    data: Path | None = None
+    space: str | Path = "selectors"
+    replay: Path | None = None
+    out: Path | None = None
+    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | None = None
+    time_budget: Annotated[float, Field(gt=0)] | None = None  # seconds
+    test: bool = True
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    cache_gb: float = Field(default=5.2, ge=0)
+    tracking_uri: str = DEFAULT_URI
+
+    @field_validator("data", "replay", "out")
+    @classmethod
+    def _expand(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @field_validator("time_budget", mode="before")
+    @classmethod
+    def _duration(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        part = r"(\d+(?:\.\d+)?)(h|m|s)(?:(?<=m)in)?"
+        text = value.lower().replace(" ", "")
+        text += "s" * text.replace(".", "").isdigit()
+        if not re.fullmatch(f"({part})+", text):
+            raise ValueError("should be a duration such as 90s, 10m or 1h30m")
+        return sum(float(number) * UNITS[unit] for number, unit in re.findall(part, text))
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        for name in ("trials", "time_budget", "outer_folds"):
+            if self.replay and getattr(self, name):
+                raise ValueError(f"--replay runs just its own trials; leave out {option(name)}.")
+        if self.outer_folds and "test_size" in self.model_fields_set:
+            raise ValueError("With --outer-folds, each fold is a test set; leave out --test-size.")
+        return self
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(**self.model_dump(include=set(Protocol.model_fields)))
+
+
+def option(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def read_settings(options: dict[str, Any]) -> Settings:
+    """An option that is None takes its default."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise InputError(f"{option(place)} {problem}" if place else problem) from None
