@@ -62,9 +62,7 @@ class GeneticSelector(ColumnSelector):
             _Subset(np.sort(rng.choice(width, min(self.k, width), replace=False)))
             for _ in range(self.population)
         ]
-        fitness = RidgeFitness(table, labels, fit, held)
-        fitness.load(np.unique([subset.columns for subset in population]))
-        scores = self._evolve(population, fitness, rng)
+        scores = self._evolve(population, RidgeFitness(table, labels, fit, held), rng)
         best = max(scores, key=scores.__getitem__)
         self.fitness_, self.n_evaluations_ = scores[best], len(scores)
         self._keep(np.frombuffer(best, np.int64))
@@ -73,24 +71,26 @@ class GeneticSelector(ColumnSelector):
     def warm_up(self) -> None:
         """Compile ahead of a timed `fit`."""
         rows = np.arange(DIRECT_UP_TO + 2)
-        RidgeFitness(np.eye(len(rows), dtype=np.float32), rows % 2, rows[1:], rows[:1])(rows)
+        RidgeFitness(np.eye(len(rows), dtype=np.float32), rows % 2, rows[1:], rows[:1])(rows[None])
 
     def _evolve(
         self,
         population: list["_Subset"],
-        fitness: Callable[[np.ndarray], float],
+        fitness: Callable[[np.ndarray], list[float]],
         rng: np.random.Generator,
     ) -> dict[bytes, float]:
         """The score of every subset that came up."""
         scores: dict[bytes, float] = {}
 
-        def evaluate(subset: _Subset) -> tuple[float]:
-            if (key := subset.columns.tobytes()) not in scores:
-                scores[key] = fitness(subset.columns)
-            return (scores[key],)
+        def score_generation(evaluate: Callable, subsets: list[_Subset]) -> Iterator:
+            new = {key: s.columns for s in subsets if (key := s.columns.tobytes()) not in scores}
+            if new:
+                scores.update(zip(new, fitness(np.array(list(new.values()))), strict=True))
+            return map(evaluate, subsets)
 
         toolbox = base.Toolbox()
-        toolbox.register("evaluate", evaluate)
+        toolbox.register("map", score_generation)
+        toolbox.register("evaluate", lambda subset: (scores[subset.columns.tobytes()],))
         toolbox.register("clone", _Subset.clone)
         toolbox.register("mate", _mate, rng=rng)
         toolbox.register("mutate", _mutate, width=self.n_features_in_, rng=rng)

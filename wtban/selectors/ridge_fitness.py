@@ -1,5 +1,7 @@
 """Scoring many subsets of one table with a ridge classifier."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import linalg
 
@@ -10,6 +12,7 @@ DIRECT_UP_TO = 256  # past this many columns and rows, iterating beats factorisi
 MAX_ITERATIONS = 80
 SAFETY = 4  # stop once the residual is this many times smaller than every held-out margin
 LOAD_BLOCK = 256
+TURN = 32  # columns of one subset before the next subset has its turn
 
 
 class RidgeFitness:
@@ -27,7 +30,7 @@ class RidgeFitness:
         # With balanced weights, the classes share one intercept and their scores sum to zero.
         # One target fewer than there are classes is therefore enough.
         self._contrasts = linalg.helmert(n_classes)
-        self._targets = (self._contrasts[:, y[fit]] * self._root_weights).astype(X.dtype)
+        self._targets = (self._contrasts[:, y[fit]] * self._root_weights).astype(X.dtype, "C")
         self._truth = y[held]
         self._is_truth = self._truth == np.arange(n_classes)[:, None]
         # Columns are centred, weighted and laid out as rows when a subset first uses them.
@@ -35,19 +38,23 @@ class RidgeFitness:
         self._slots = np.full(X.shape[1], -1)
         self._loaded = 0
 
-    def __call__(self, subset: np.ndarray) -> float:
-        self.load(subset)
-        slots = np.sort(self._slots[subset])
-        try:
-            small = min(len(slots), self._n_fit) <= DIRECT_UP_TO
-            scores = self._solve(self._pool[slots]) if small else self._iterate(slots)
-        except np.linalg.LinAlgError:  # badly scaled columns
-            scores = self._solve_by_svd(self._pool[slots].astype(np.float64))
-        return balanced_accuracy(self._truth, (self._contrasts.T @ scores).argmax(axis=0))
+    def __call__(self, subsets: np.ndarray) -> list[float]:
+        """Score (m, k) subsets. Together, they are quicker than one by one."""
+        self._load(subsets)
+        slots = np.sort(self._slots[subsets], axis=1)
+        if min(slots.shape[1], self._n_fit) <= DIRECT_UP_TO:
+            scores = [self._solve(self._pool[subset]) for subset in slots]
+        else:
+            settled = self._iterate(slots)
+            scores = [
+                settled[index] if index in settled else self._solve_by_svd(self._pool[subset])
+                for index, subset in enumerate(slots)
+            ]
+        predictions = (self._contrasts.T @ np.array(scores)).argmax(axis=1)
+        return [balanced_accuracy(self._truth, predicted) for predicted in predictions]
 
-    def load(self, columns: np.ndarray) -> None:
-        """Make distinct columns ready. One call for many is quicker than many calls."""
-        missing = columns[self._slots[columns] < 0]
+    def _load(self, columns: np.ndarray) -> None:
+        missing = np.unique(columns[self._slots[columns] < 0])
         for start in range(0, len(missing), LOAD_BLOCK):
             new = missing[start : start + LOAD_BLOCK]
             block = self._X[:, new] if self._X.flags.f_contiguous else self._X.take(new, axis=1)
@@ -64,80 +71,109 @@ class RidgeFitness:
         primal = len(fit) <= self._n_fit
         gram = fit @ fit.T if primal else fit.T @ fit
         if gram.trace() * np.finfo(gram.dtype).eps > 1e-2 * len(fit):
-            raise np.linalg.LinAlgError("rounding would swamp the penalty")
+            return self._solve_by_svd(columns)  # rounding would swamp the penalty
         gram.flat[:: len(gram) + 1] += len(fit)
         solve = linalg.get_lapack_funcs("posv", [gram])
         right = fit @ self._targets.T if primal else self._targets.T
         _, solution, failed = solve(gram.T, right, lower=True, overwrite_a=True)
         if failed:
-            raise np.linalg.LinAlgError("not positive definite")
+            return self._solve_by_svd(columns)
         return (solution.T if primal else solution.T @ fit.T) @ held
 
     def _solve_by_svd(self, columns: np.ndarray) -> np.ndarray:
+        """Slow, but right for badly scaled columns."""
+        columns = columns.astype(np.float64)
         left, values, right = linalg.svd(columns[:, : self._n_fit], full_matrices=False)
         coefficients = (self._targets @ right.T * (values / (values**2 + len(columns)))) @ left.T
         return coefficients @ columns[:, self._n_fit :]
 
-    def _iterate(self, slots: np.ndarray) -> np.ndarray:
+    def _iterate(self, slots: np.ndarray) -> dict[int, np.ndarray]:
         """Held-out scores by block conjugate gradients, which never form a Gram matrix.
 
         A penalty of k keeps standardised columns well conditioned: a dozen passes over them
-        settle every prediction.
+        settle every prediction. A subset that does not settle is left out of the result.
         """
-        n_targets, n_fit = self._targets.shape
-        residual = direction = self._targets.astype(np.float64)
-        squares = residual @ residual.T
-        scores = np.zeros((n_targets, len(self._truth)))
-        padded = np.zeros((-(-n_targets // 3) * 3, n_fit), self._pool.dtype)
-        product = np.empty((len(padded), len(self._rows)), self._pool.dtype)
-        for _ in range(MAX_ITERATIONS):
-            padded[:n_targets] = direction
-            _kernel_product(self._pool, slots, padded, product)
-            image = product[:n_targets, :n_fit] + len(slots) * direction
-            step = np.linalg.solve(direction @ image.T, squares).T
-            residual = residual - step @ image
-            scores += step @ product[:n_targets, n_fit:]
-            before, squares = squares, residual @ residual.T
-            error = np.sqrt(squares.trace() / residual.size)
-            if error < 1e-7 or (error < 2e-3 and SAFETY * error < self._least_margin(scores)):
-                return scores
-            direction = residual + np.linalg.solve(before, squares).T @ direction
-        raise np.linalg.LinAlgError("no convergence")
+        settled: dict[int, np.ndarray] = {}
+        active = np.arange(len(slots))
+        residual = np.tile(self._targets, (len(slots), 1, 1))
+        direction, squares = residual.copy(), _inner(residual, residual)
+        scores = np.zeros((*residual.shape[:2], len(self._truth)))
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            for _ in range(MAX_ITERATIONS):
+                product = np.zeros((*direction.shape[:2], len(self._rows)), direction.dtype)
+                _kernel_product(self._pool, slots[active], direction, product)
+                image = product[..., : self._n_fit] + slots.shape[1] * direction
+                step = _divide(squares, _inner(direction, image))
+                residual -= step @ image
+                scores += step @ product[..., self._n_fit :]
+                before, squares = squares, _inner(residual, residual)
+                direction = residual + _divide(squares, before) @ direction
+                error = np.sqrt(np.trace(squares, axis1=1, axis2=2) / self._targets.size)
+                if (done := self._is_settled(scores, error)).any():
+                    settled.update(zip(active[done].tolist(), scores[done], strict=True))
+                    state = active, residual, direction, squares, scores
+                    active, residual, direction, squares, scores = (x[~done] for x in state)
+                    if not len(active):
+                        break
+        return settled
 
-    def _least_margin(self, scores: np.ndarray) -> float:
-        """How near any held-out row is to changing between right and wrong."""
-        by_class = self._contrasts.T @ scores
-        rival = np.where(self._is_truth, -np.inf, by_class).max(axis=0)
-        return np.abs((by_class * self._is_truth).sum(axis=0) - rival).min()
+    def _is_settled(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
+        """Whether no held-out row is near changing between right and wrong."""
+        if (close := error < 2e-3).any():
+            by_class = self._contrasts.T @ scores[close]
+            rival = np.where(self._is_truth, -np.inf, by_class).max(axis=1)
+            margin = np.abs((by_class * self._is_truth).sum(axis=1) - rival).min(axis=1)
+            close[close] = error[close] < np.maximum(margin / SAFETY, 1e-7)
+        return close
+
+
+def _inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a @ b.mT
+
+
+def _divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a @ inverse(b), for stacks of symmetric matrices."""
+    return np.linalg.solve(b, a).mT
 
 
 @compiled
 def _kernel_product(
     pool: np.ndarray, slots: np.ndarray, vectors: np.ndarray, out: np.ndarray
 ) -> None:
-    """out = (vectors @ S[:, :n].T) @ S for S = pool[slots], reading S from memory once.
+    """For each subset, out += (vectors @ S[:, :n].T) @ S, where S = pool[slots].
 
-    Four rows of S meet three vectors at a time, so that twelve sums stay in registers.
+    Subsets take turns along their sorted slots, so a column that several have is still in the
+    CPU's cache. Four columns meet three vectors at a time, so twelve sums stay in registers.
     """
-    out[:] = 0
-    zeros = np.zeros_like(pool[0])
-    last = len(slots) - 1
-    for j in range(0, len(slots), 4):
-        a = pool[slots[j]]
-        b = pool[slots[j + 1]] if j + 1 <= last else zeros
-        c = pool[slots[j + 2]] if j + 2 <= last else zeros
-        d = pool[slots[j + 3]] if j + 3 <= last else zeros
-        for t in range(0, len(vectors), 3):
-            u, v, w = vectors[t], vectors[t + 1], vectors[t + 2]
-            au = av = aw = bu = bv = bw = cu = cv = cw = du = dv = dw = zeros[0]
-            for i in range(len(u)):
-                au, av, aw = au + a[i] * u[i], av + a[i] * v[i], aw + a[i] * w[i]
-                bu, bv, bw = bu + b[i] * u[i], bv + b[i] * v[i], bw + b[i] * w[i]
-                cu, cv, cw = cu + c[i] * u[i], cv + c[i] * v[i], cw + c[i] * w[i]
-                du, dv, dw = du + d[i] * u[i], dv + d[i] * v[i], dw + d[i] * w[i]
-            u, v, w = out[t], out[t + 1], out[t + 2]
-            for i in range(len(u)):
-                p, q, r, s = a[i], b[i], c[i], d[i]
-                u[i] += p * au + q * bu + r * cu + s * du
-                v[i] += p * av + q * bv + r * cv + s * dv
-                w[i] += p * aw + q * bw + r * cw + s * dw
+    zeros = np.zeros(pool.shape[1], pool.dtype)
+    k, in_threes = slots.shape[1], vectors.shape[1] // 3 * 3
+    for start in range(0, k, TURN):
+        for subset in range(len(slots)):
+            for j in range(start, min(start + TURN, k), 4):
+                a = pool[slots[subset, j]]
+                b = pool[slots[subset, j + 1]] if j + 1 < k else zeros
+                c = pool[slots[subset, j + 2]] if j + 2 < k else zeros
+                d = pool[slots[subset, j + 3]] if j + 3 < k else zeros
+                for t in range(0, in_threes, 3):
+                    u, v, w = vectors[subset, t], vectors[subset, t + 1], vectors[subset, t + 2]
+                    au = av = aw = bu = bv = bw = cu = cv = cw = du = dv = dw = zeros[0]
+                    for i in range(len(u)):
+                        au, av, aw = au + a[i] * u[i], av + a[i] * v[i], aw + a[i] * w[i]
+                        bu, bv, bw = bu + b[i] * u[i], bv + b[i] * v[i], bw + b[i] * w[i]
+                        cu, cv, cw = cu + c[i] * u[i], cv + c[i] * v[i], cw + c[i] * w[i]
+                        du, dv, dw = du + d[i] * u[i], dv + d[i] * v[i], dw + d[i] * w[i]
+                    u, v, w = out[subset, t], out[subset, t + 1], out[subset, t + 2]
+                    for i in range(len(u)):
+                        p, q, r, s = a[i], b[i], c[i], d[i]
+                        u[i] += p * au + q * bu + r * cu + s * du
+                        v[i] += p * av + q * bv + r * cv + s * dv
+                        w[i] += p * aw + q * bw + r * cw + s * dw
+                for t in range(in_threes, vectors.shape[1]):
+                    u = vectors[subset, t]
+                    au = bu = cu = du = zeros[0]
+                    for i in range(len(u)):
+                        au, bu = au + a[i] * u[i], bu + b[i] * u[i]
+                        cu, du = cu + c[i] * u[i], du + d[i] * u[i]
+                    u = out[subset, t]
+                    for i in range(len(u)):
+                        u[i] += a[i] * au + b[i] * bu + c[i] * cu + d[i] * du
