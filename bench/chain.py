@@ -21,10 +21,10 @@ BLOCK = 512
 
 @dataclass
 class Clock:
-    """Seconds by stage."""
+    """Seconds by stage, in Counters, whose annotations allow only integers."""
 
-    wall: Counter = field(default_factory=Counter)
-    cpu: Counter = field(default_factory=Counter)
+    wall: Any = field(default_factory=Counter)
+    cpu: Any = field(default_factory=Counter)
 
     def __add__(self, other: "Clock") -> "Clock":
         return Clock(self.wall + other.wall, self.cpu + other.cpu)

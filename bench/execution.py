@@ -1,5 +1,6 @@
 """Running one job. This is what a worker does, and it needs no Ray."""
 
+import re
 import tempfile
 import time
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 import sklearn
 
 from bench.chain import Chain, Clock, Cut, Share, Stage
-from bench.jobs import Job, Outcome
+from bench.jobs import Job, Outage, Outcome
 from bench.tasks import Task
 from wtban.data.duplicates import sketch
 from wtban.data.splits import hold_out
@@ -53,9 +54,10 @@ class Executor:
                     outcome = self._resample(job, share)
                 else:
                     outcome, files = self._refit(job, share)
+        except Outage:
+            raise
         except Exception as error:
-            reason = f"{type(error).__name__}: {str(error).strip()}"[:500]
-            outcome = Outcome(job=job, status="failed", reason=reason)
+            outcome = Outcome(job=job, status="failed", reason=_reason(error))
         outcome.spent_s = time.perf_counter() - started
         return outcome, files
 
@@ -130,6 +132,12 @@ class Executor:
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+def _reason(error: Exception) -> str:
+    """Without folders, which may name the user: reasons go into MLflow and the report."""
+    text = re.sub(r"(?<![\w.])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+", "", str(error).strip()[:2000])
+    return f"{type(error).__name__}: {text}"[:500]
 
 
 def _unshared(key: str, compute: Any) -> Any:

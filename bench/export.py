@@ -16,7 +16,8 @@ def write_csv(table: pd.DataFrame, file: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = table.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map(_as_text)
+        # Not `map`, which would turn a column of integers with gaps into floats.
+        safe[name] = pd.Series([_as_text(cell) for cell in safe[name]], safe.index, object)
     write_durably(file, safe.to_csv(index=False, lineterminator="\n"))
 
 

@@ -6,7 +6,6 @@ from bench.jobs import Job, Kind, Outcome
 from bench.record import Finals, Record, best_of
 from bench.tasks import MAIN
 from wtban.errors import InputError
-from wtban.saving import DESCRIPTION
 from wtban.steps import Params, Value, chain_of
 
 RESAMPLES = 5
@@ -34,7 +33,8 @@ def begin_finals(record: Record) -> list[Job]:
         check_arms(record)
     except ArmFailed:
         return []  # keep the test set unseen
-    jobs, finalists = [], []
+    jobs: list[Job] = []
+    finalists = []
     for task in record.plan.tasks:
         best = [trial for arm in record.plan.arms if (trial := record.best_trial(task, arm))]
         finalists += [trial.job.number for trial in best]
@@ -44,8 +44,14 @@ def begin_finals(record: Record) -> list[Job]:
     )
     if finals not in record.finals[-1:]:
         record.append(finals)
-    has_model = (record.folder / "model" / DESCRIPTION).exists()
-    return [job for job in jobs if job.key not in record.outcomes or (job.save and not has_model)]
+    return [job for job in jobs if not _is_done(record, job)]
+
+
+def _is_done(record: Record, job: Job) -> bool:
+    outcome = record.outcomes.get(job.key)
+    if outcome is None or outcome.status == "failed":
+        return False
+    return not job.save or outcome.status == "empty" or record.has_model_of(job.params)
 
 
 def winner_of(finalists: list[Outcome]) -> Outcome | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.memory import available_memory
 from bench.offline import environment, prepare_ray
 from wtban.errors import InputError
 
@@ -17,6 +18,9 @@ TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the record makes snapshots needless
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner at any verbosity
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    # Or Ray refuses a store that is larger than /dev/shm, or over 2 GB on a Mac.
+    "RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1",
+    "RAY_ENABLE_MAC_LARGE_OBJECT_STORE": "1",
 }
 
 
@@ -46,6 +50,7 @@ def local_ray(workers: int, store_bytes: float) -> Iterator[Path]:
                     num_cpus=workers,
                     num_gpus=0,
                     object_store_memory=int(store_bytes),
+                    _memory=int(available_memory()),  # Ray would count the whole store as used
                     log_to_driver=False,
                     logging_level=logging.CRITICAL,
                     _temp_dir=name,

@@ -29,7 +29,14 @@ def prepare_ray() -> None:
 
 
 def prepare_mlflow() -> None:
-    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
+    os.environ.update(
+        MLFLOW_DISABLE_TELEMETRY="true",
+        MLFLOW_MODEL_CATALOG_URI="",
+        MLFLOW_UV_AUTO_DETECT="false",  # or the working folder's lock file goes into the model
+    )
+    # The tracker retries by itself; MLflow's own retries would hold it up for minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
 
 
 @contextmanager

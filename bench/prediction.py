@@ -32,7 +32,8 @@ def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) 
     use_one_cpu_thread()  # as in the study, so that the same image gets the same numbers
     with _quiet_stderr():
         model = load_model(folder)
-    files, blocks, digests, seen = list(found), [], [], []
+    files, blocks, seen = list(found), [], []
+    digests: list[str] = []
     for start in range(0, len(files), BLOCK):
         images, _ = read_images(files[start : start + BLOCK], model.image_size)
         with _quiet_stderr():

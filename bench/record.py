@@ -19,6 +19,8 @@ from bench.settings import Protocol
 from search_spaces import Space
 from wtban.data.audit import Audit
 from wtban.errors import InputError
+from wtban.saving import saved_params
+from wtban.steps import Params
 
 FORMAT = 1
 PLAN, ARRAYS, LOG, LOCK = "study.json", "data.npz", "record.jsonl", ".lock"
@@ -111,6 +113,10 @@ class Record:
 
     def best_trial(self, task: str, arm: str | None = None) -> Outcome | None:
         return best_of(self.trials(task, arm))
+
+    def has_model_of(self, params: Params) -> bool:
+        """Whether model/ holds this pipeline. An earlier winner stays until it is replaced."""
+        return saved_params(self.folder / "model") == params
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:

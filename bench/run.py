@@ -12,7 +12,10 @@ def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
-Text, File, Count, Number = str | None, Path | None, int | None, float | None
+Text = str | None
+File = Path | None
+Count = int | None
+Number = float | None
 
 
 def main(

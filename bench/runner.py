@@ -9,6 +9,7 @@ from ray.tune.search import Searcher
 from bench.jobs import Job, Outcome
 from bench.schedule import Schedule
 from bench.worker import Context, Worker
+from wtban.errors import InputError
 
 
 class ScheduleSearcher(Searcher):
@@ -23,13 +24,14 @@ class ScheduleSearcher(Searcher):
         self._schedule, self._store = schedule, store
         self._jobs: dict[str, Job] = {}
         self._standbys: list[str] = []
+        self.outage = ""
 
     def suggest(self, trial_id: str) -> Any:
-        if job := self._schedule.next_job():
+        if not self.outage and (job := self._schedule.next_job()):
             self._jobs[trial_id] = job
             self._wake(1)  # where there was one job, there may be another
             return {"job": job.model_dump_json()}
-        if self._schedule.finished:
+        if self.outage or self._schedule.finished:
             self._wake(len(self._standbys))
             return Searcher.FINISHED
         self._standbys.append(trial_id)
@@ -44,6 +46,8 @@ class ScheduleSearcher(Searcher):
         elif error or not result:
             self._store.release.remote(job.key)
             self._schedule.lost(job)
+        elif "outage" in result:
+            self.outage = result["outage"]
         else:
             outcome = Outcome.model_validate_json(result["outcome"])
             self._schedule.finish(outcome, dict(result["files"]))
@@ -60,10 +64,11 @@ class ScheduleSearcher(Searcher):
 
 
 def run_jobs(schedule: Schedule, context: Context, workers: int, scratch: Path) -> None:
+    searcher = ScheduleSearcher(schedule, context.store)
     tune.Tuner(
         tune.with_parameters(Worker, context=context),
         tune_config=tune.TuneConfig(
-            search_alg=ScheduleSearcher(schedule, context.store),
+            search_alg=searcher,
             num_samples=-1,
             max_concurrent_trials=workers,
             reuse_actors=True,
@@ -76,3 +81,8 @@ def run_jobs(schedule: Schedule, context: Context, workers: int, scratch: Path) 
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
         ),
     ).fit()
+    if searcher.outage:
+        raise InputError(
+            f"Ray could not hold the work that trials share ({searcher.outage}). Check that there "
+            "is free memory and disk. Finished trials are kept; run the same command to go on."
+        )

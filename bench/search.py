@@ -2,7 +2,7 @@
 
 import warnings
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import optuna
 from optuna.trial import TrialState
@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 from bench import pruning
 from bench.jobs import Job, Outcome
 from bench.record import Record
-from search_spaces import Range
+from search_spaces import Range, Space
 from search_spaces.schema import Domain
 from wtban.seeds import derive_seed
 from wtban.steps import Params, Value
@@ -81,7 +81,7 @@ class ArmSearch:
 
 def _suggest(trial: optuna.Trial, name: str, domain: Domain) -> Value:
     if isinstance(domain, list):
-        return trial.suggest_categorical(name, domain)
+        return cast(Value, trial.suggest_categorical(name, domain))
     if not isinstance(domain, Range):
         return domain
     draw: Any = trial.suggest_int if isinstance(domain.low, int) else trial.suggest_float
@@ -93,7 +93,10 @@ def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
         return optuna.samplers.RandomSampler(seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-        return optuna.samplers.TPESampler(seed=seed, multivariate=True, group=True)
+        # The liar reads notes that TPE leaves on running trials, which a resumed study lacks.
+        return optuna.samplers.TPESampler(
+            seed=seed, multivariate=True, group=True, constant_liar=False
+        )
 
 
 def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
@@ -107,6 +110,12 @@ def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
             record.plan.space.draw(arm, partial(_suggest, trial))
             study.tell(trial, outcome.val_balanced_accuracy)
     return study
+
+
+def random_params(space: Space, arm: str, seed: int) -> Params:
+    study = _new_study()
+    study.sampler = _sampler("random", seed)
+    return space.draw(arm, partial(_suggest, study.ask()))
 
 
 def _new_study() -> optuna.Study:

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import ray
-from ray.exceptions import ObjectLostError
+from ray.exceptions import ObjectLostError, RayError
+
+from bench.jobs import Outage
 
 
 class Store:
@@ -62,6 +64,13 @@ def start_store(budget: float) -> Any:
 
 def share(store: Any, job: str, key: str, compute: Callable[[], Any]) -> Any:
     """The value for `key`, computed here only if no other job has it or is at it."""
+    try:
+        return _get_or_compute(store, job, key, compute)
+    except RayError as error:
+        raise Outage(type(error).__name__) from error
+
+
+def _get_or_compute(store: Any, job: str, key: str, compute: Callable[[], Any]) -> Any:
     while found := ray.get(store.get_or_claim.remote(key, job)):
         try:
             return ray.get(found[0])

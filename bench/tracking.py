@@ -71,7 +71,7 @@ class Tracker:
                 self._log_results(results)
         except Exception as error:
             self._client = None  # find out afresh what got through
-            return f"{type(error).__name__}: {str(error).strip().splitlines()[0][:200]}"
+            return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
         return None
 
     def _connect(self) -> None:
@@ -80,7 +80,7 @@ class Tracker:
         plan = self._record.plan
         parents = _search(client, self._experiment, STUDY_TAG, plan.id)
         if (parent := next(parents, None)) is None:
-            name = self._record.folder.resolve().name
+            name = f"study-{plan.id[:8]}"  # the folder is named after the data, which is private
             parent = client.create_run(self._experiment, tags={STUDY_TAG: plan.id}, run_name=name)
         self._parent = parent.info.run_id
         params = plan.protocol.model_dump(exclude_none=True) | {
@@ -123,7 +123,7 @@ class Tracker:
             scores = results.comparison.set_index("arm")["test_balanced_accuracy"].dropna()
             metrics = [(f"test_balanced_accuracy/{arm}", x, 0) for arm, x in scores.items()]
             _log(client, self._parent, {}, metrics, round(1000 * time.time()))
-            if (folder / "model").exists():
+            if results.scored.winner_is_saved:
                 self._log_model(folder / "model")
         client.set_terminated(self._parent)
 

@@ -10,8 +10,9 @@ from ray import tune
 from threadpoolctl import threadpool_limits
 
 from bench.execution import Executor, Inputs
-from bench.jobs import Job
+from bench.jobs import Job, Outage
 from bench.store import share
+from wtban.caches import redirect_matplotlib
 from wtban.models.backend import use_one_cpu_thread
 
 
@@ -28,6 +29,7 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict, context: Context) -> None:  # type: ignore[override]
         os.environ["HOME"] = context.home
+        redirect_matplotlib()
         use_one_cpu_thread()
         threadpool_limits(1)
         self._store = context.store
@@ -41,7 +43,10 @@ class Worker(tune.Trainable):
             ray.get(self._store.sleep.remote(ticket))
             return {"done": True}
         job = Job.model_validate_json(self.config["job"])
-        outcome, files = self._executor.run(job, partial(share, self._store, job.key))
+        try:
+            outcome, files = self._executor.run(job, partial(share, self._store, job.key))
+        except Outage as outage:
+            return {"done": True, "outage": str(outage)}
         outcome.node = ray.get_runtime_context().get_node_id()[:8]
         # Tune would flatten a dict.
         return {"done": True, "outcome": outcome.model_dump_json(), "files": list(files.items())}

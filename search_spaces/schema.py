@@ -5,7 +5,15 @@ from difflib import get_close_matches
 from itertools import product
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from wtban.errors import InputError, listed
 from wtban.steps import PARAMETERS, ROLES, Params, Step, Value, chain_of, find_step
@@ -20,12 +28,21 @@ CONTROLS = (
 )
 
 
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):  # it would pass for 0 or 1
+        raise ValueError("should be a number or a name")
+    return value
+
+
+Scalar = Annotated[Value, BeforeValidator(_not_boolean)]
+
+
 class Range(BaseModel):
     """Both ends are included. It is over integers if the parameter is an integer."""
 
     model_config = ConfigDict(extra="forbid")
-    low: Value
-    high: Value
+    low: Scalar
+    high: Scalar
     log: bool = False
 
 
@@ -37,8 +54,8 @@ def _form(domain: object) -> str:
 
 Domain = Annotated[
     Annotated[Range, Tag("<range>")]
-    | Annotated[list[Value], Field(min_length=1), Tag("<list>")]
-    | Annotated[Value, Tag("<value>")],
+    | Annotated[list[Scalar], Field(min_length=1), Tag("<list>")]
+    | Annotated[Scalar, Tag("<value>")],
     Discriminator(_form),
 ]
 ARM_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,39}$"

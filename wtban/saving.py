@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import wtban
 from wtban.data.duplicates import matches_a_sketch, sketch
 from wtban.data.images import read_images
 from wtban.errors import InputError
+from wtban.models.backend import use_one_cpu_thread
 from wtban.steps import Params, chain_of
 
 FORMAT = 1
@@ -99,6 +101,13 @@ def load_model(folder: str | Path) -> SavedModel:
         ) from None
 
 
+def saved_params(folder: Path) -> Params | None:
+    """Of the model in this folder, if there is a readable one."""
+    with suppress(OSError, ValueError, KeyError):
+        return json.loads((folder / DESCRIPTION).read_bytes())["params"]
+    return None
+
+
 def _load(folder: Path) -> SavedModel:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format"] > FORMAT:
@@ -117,4 +126,7 @@ def _load(folder: Path) -> SavedModel:
     return SavedModel(params, estimators, classes, image_size, trained_on)
 
 
-_load_pyfunc = load_model  # the name that MLflow looks for
+def _load_pyfunc(folder: str) -> SavedModel:
+    """MLflow looks for this name."""
+    use_one_cpu_thread()  # as in the study, so that the same image gets the same numbers
+    return load_model(folder)

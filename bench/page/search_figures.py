@@ -58,12 +58,12 @@ def alpha_against_kept(results: Results) -> Figure | None:
     if "alpha" not in trials:
         return None
     trials = trials[trials["task"] == MAIN].dropna(subset=["alpha", "n_features"])
+    if trials.empty:
+        return None
     figure, [axes] = panels(1)
     names = "level " + trials["level"].map("{:.0f}".format) if "level" in trials else trials["arm"]
     for name, part in trials.sort_values("alpha").groupby(names):
         axes.plot(np.log10(part["alpha"].astype(float)), part["n_features"], ".-", label=name)
-    if not axes.lines:
-        return None
     axes.set(xlabel="log10 of alpha", ylabel="Features kept", ylim=(0, None))
     axes.legend()
     return figure

@@ -45,6 +45,10 @@ class Scored:
     def nested(self) -> bool:
         return len(self.tests) > 1
 
+    @property
+    def winner_is_saved(self) -> bool:
+        return self.winner is not None and self.record.has_model_of(self.winner.job.params)
+
     def winner_in(self, task: str) -> Outcome | None:
         return winner_of([trial for trial in self.finalists if trial.job.task == task])
 
@@ -63,18 +67,18 @@ class Scored:
         return self.row([o for o in self.of_kind("finalist") if (o.job.task, o.job.arm) in winners])
 
     def row(self, outcomes: list[Outcome]) -> Row:
-        """A seed counts only if it gave predictions in every task."""
+        """A seed that failed in any task is left out. A task in which nothing was selected is
+        scored as guesses, since leaving it out would flatter the rest."""
         tested = [outcome for outcome in outcomes if outcome.job.task in self.tests]
-        by_seed: dict[int, dict[str, list]] = defaultdict(dict)
+        failed = {outcome.job.number for outcome in tested if outcome.status == "failed"}
+        plan = self.record.plan
+        by_seed: dict[int, np.ndarray] = defaultdict(
+            lambda: np.full((len(self.labels), len(plan.classes)), plan.chance)
+        )
         for outcome in tested:
-            if outcome.status == "ok":
-                by_seed[outcome.job.number][outcome.job.task] = outcome.probabilities
-        complete = [
-            np.concatenate([by_task[task] for task in self.tests])
-            for by_task in by_seed.values()
-            if len(by_task) == len(self.tests)
-        ]
-        return Row(tested, np.array(complete) if complete else None)
+            if outcome.status == "ok" and (job := outcome.job).number not in failed:
+                by_seed[job.number][self.task_of_sample == job.task] = outcome.probabilities
+        return Row(tested, np.array(list(by_seed.values())) if by_seed else None)
 
 
 def last_scored(record: Record) -> Scored | None:

@@ -15,7 +15,6 @@ from bench.results.pairs import pairs_table
 from bench.results.scored import Scored, last_scored
 from bench.results.selections import Selection, selections, selectors_table
 from bench.results.trials import search_table, timing_table, trials_table
-from wtban.saving import DESCRIPTION
 
 HEADLINE_FILES = ("trials", "comparison", "test_predictions")  # the others go in tables/
 LONG_TABLES = ("trials", "test_predictions")  # CSV only
@@ -88,7 +87,5 @@ def write_tables(results: Results) -> None:
 
 
 def write_card(results: Results) -> None:
-    scored, folder = results.scored, results.folder / "model"
-    # While later finals are under way, model/ may already hold their winner.
-    if scored and scored.finals == results.record.finals[-1] and (folder / DESCRIPTION).exists():
-        write_durably(folder / "README.md", model_card(scored, results.warnings))
+    if (scored := results.scored) and scored.winner_is_saved:
+        write_durably(results.folder / "model" / "README.md", model_card(scored, results.warnings))

@@ -9,7 +9,7 @@ from bench.results.scored import Scored, times_scored
 from search_spaces import Range
 from wtban.errors import InputError, listed
 from wtban.stats.intervals import Estimate
-from wtban.steps import Params, Step, chain_of
+from wtban.steps import Params, Step, Value, chain_of
 
 SHORTCUT = 0.05  # how far above chance the border's interval must lie
 SMALL_TEST_SET = 200
@@ -77,7 +77,7 @@ def warnings(record: Record, scored: Scored | None) -> list[str]:
         )
     if conflicts := plan.audit.conflicting_groups:
         found.append(f"{conflicts} picture(s) appear under several labels; see audit_files.csv.")
-    return found + _failures(record, scored) + _edges(record, scored)
+    return found + _failures(record, scored) + (_gaps(scored) + _edges(scored) if scored else [])
 
 
 def describe_params(params: Params) -> str:
@@ -117,33 +117,43 @@ def _failures(record: Record, scored: Scored | None) -> list[str]:
     return found
 
 
-def _edges(record: Record, scored: Scored | None) -> list[str]:
-    if not scored or not scored.winner:
+def _gaps(scored: Scored) -> list[str]:
+    found = []
+    for arm, row in scored.arms.items():
+        fitted = {outcome.job.task for outcome in row.outcomes if outcome.status != "empty"}
+        if fitted and (empty := len(scored.tests) - len(fitted)):
+            found.append(f"{arm} selected nothing in {empty} outer fold(s), which count as chance.")
+    if scored.winner and not scored.winner_is_saved and (scored.record.folder / "model").exists():
+        found.append("model/ holds the winner of another round of this study, not this one.")
+    return found
+
+
+def _edges(scored: Scored) -> list[str]:
+    if not (winner := scored.winner):
         return []
-    job = scored.winner.job
-    domains = record.plan.space.domains(job.arm)
+    params, space = winner.job.params, scored.record.plan.space
+    domains = space.domains(winner.job.arm)
     at_edge = {
-        name: job.params[name]
-        for step in chain_of(job.params)
+        name: params[name]
+        for step in chain_of(params)
         for name in step.parameters
-        if _at_open_edge(step, name, job.params[name], domains[name])
+        if _at_open_edge(step, name, params[name], domains[name])
     }
+    if (winner.n_features or 0) > space.image_size**2 / 2:
+        at_edge.pop("k", None)  # beyond it lies only all_features, which is a control
     if not at_edge:
         return []
     names = listed([describe_params({name: value}) for name, value in at_edge.items()])
     return [f"The winner is at the edge of its search range ({names}). A wider one may do better."]
 
 
-def _at_open_edge(step: Step, name: str, value: object, domain: object) -> bool:
-    """Whether a number is at an end of its domain, beyond which the step allows more."""
-    if not isinstance(value, int | float) or not isinstance(domain, Range | list):
+def _at_open_edge(step: Step, name: str, value: Value, domain: object) -> bool:
+    """Whether a number is at an end of its range, beyond which the step allows more."""
+    if not isinstance(domain, Range) or domain.low == domain.high:
         return False
-    ends = [domain.low, domain.high] if isinstance(domain, Range) else [min(domain), max(domain)]
-    low, high = map(float, ends)
-    if low == high:
-        return False
-    scale = np.log if isinstance(domain, Range) and domain.log else np.float64
-    position = (scale(value) - scale(low)) / (scale(high) - scale(low))
+    low, high = float(domain.low), float(domain.high)
+    scale = np.log if domain.log else np.float64
+    position = (scale(float(value)) - scale(low)) / (scale(high) - scale(low))
     if EDGE < position < 1 - EDGE:
         return False
     end, outward = (low, -1) if position < 0.5 else (high, 1)

@@ -53,9 +53,14 @@ def list_class_folders(
         problem = "is a file" if root.exists() else "does not exist"
         raise InputError(f"{root} {problem}. {LAYOUT}")
     folders = subfolders(root)
-    # Archives often unpack into one more folder than the user expects.
-    while len(folders) == 1 and len(subfolders(folders[0])) > 1:
-        folders = subfolders(folders[0])
+    if len(folders) == 1 and len(inner := subfolders(folders[0])) > 1:
+        # These could be one class's patients, unless they are laid out as the radiography set is.
+        if not all((folder / "images").is_dir() for folder in inner):
+            raise InputError(
+                f"{root} has only the folder {folders[0].name}, and a study needs two classes or "
+                f"more. If the folders inside it are the classes, use --data {folders[0]}."
+            )
+        folders = inner
     if splits := [folder.name for folder in folders if folder.name.casefold() in SPLIT_FOLDERS]:
         raise InputError(
             f"{root} has folders named {listed(splits)}, which are splits and not classes. {LAYOUT}"

@@ -13,4 +13,5 @@ class Thumbnail(ImageExtractor):
 
     def _extract(self, images: np.ndarray) -> np.ndarray:
         pictures = map(Image.fromarray, images.astype(np.float32, copy=False))
-        return np.stack([np.ravel(p.resize((SIDE, SIDE), Image.Resampling.BOX)) for p in pictures])
+        small = [np.asarray(p.resize((SIDE, SIDE), Image.Resampling.BOX)) for p in pictures]
+        return np.reshape(small, (len(images), -1))

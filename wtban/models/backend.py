@@ -4,6 +4,12 @@ import os
 
 from wtban.caches import cache_folder
 
+ONE_CPU_THREAD = {
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "CUDA_VISIBLE_DEVICES": "-1",
+}
+
 
 def configure() -> None:
     """Call before either import. What the user has set stays."""
@@ -16,6 +22,4 @@ def configure() -> None:
 
 def use_one_cpu_thread() -> None:
     """Call before TensorFlow's first operation. Sums then come out the same in every process."""
-    os.environ.update(
-        TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", CUDA_VISIBLE_DEVICES="-1"
-    )
+    os.environ.update(ONE_CPU_THREAD)

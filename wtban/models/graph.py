@@ -75,7 +75,9 @@ class Session:
         for start in range(0, len(X), PREDICT_BATCH):
             filled = feed.fill(X, np.arange(start, min(start + PREDICT_BATCH, len(X))))
             batches.append(self._graph.predict(_borrow(feed.buffer)).numpy()[: len(filled)])
-        return np.concatenate(batches).astype(np.float64)
+        if not np.isfinite(logits := np.concatenate(batches)).all():
+            raise FloatingPointError("The network's outputs are not finite")
+        return logits.astype(np.float64)
 
 
 @contextmanager
