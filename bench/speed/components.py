@@ -1,0 +1,91 @@
+"""The Python classes, each beside the stock code for the same job."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from bench.speed import stock
+from wtban.data.folders import ClassFolders
+from wtban.data.images import read_images
+from wtban.features.scaling import Standardizer
+from wtban.features.wavelet import WaveletFeatures
+from wtban.steps import find_step
+
+SIDE, WIDTH = 128, 1024  # of the images, and of the table that the models get
+LARGE = 5000  # images; past this the stock GA, SVM and study would take hours
+HEAD = {"dense1": 128, "dense2": 64, "dropout": 0.2, "learning_rate": 1e-3, "batch_size": 64}
+
+# Makes the inputs, untimed, and gives (stock, ours).
+Case = Callable[[], tuple[Callable[[], object], Callable[[], object]]]
+
+
+class Components:
+    def __init__(self, folders: ClassFolders) -> None:
+        self.files: list[Path] = [file for files in folders.files.values() for file in files]
+        counts = list(map(len, folders.files.values()))
+        self.y = np.repeat(np.arange(len(counts)), counts)
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        return read_images(self.files, SIDE)[0]
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return Standardizer(copy=False).fit_transform(WaveletFeatures().fit_transform(self.images))
+
+    def cases(self) -> Iterator[tuple[str, Case]]:
+        large = len(self.y) > LARGE
+        yield "decoding", self._decoding
+        for name in "haar", "db4":
+            yield f"wavelet {name}", partial(self._wavelet, name)
+        yield "scaler", self._scaler
+        yield "bonferroni", partial(self._selector, selector="bonferroni", alpha=0.05)
+        yield "top_k", partial(self._selector, selector="top_k", k=WIDTH)
+        ga: dict[str, Any] = {
+            "ga_population": 10 if large else 25,
+            "ga_generations": 2 if large else 12,
+        }
+        ga |= {"selector": "ga", "ga_crossover": 0.7, "ga_mutation": 0.3}
+        for k in 64, 512, 4096:
+            yield f"ga k={k}", partial(self._selector, k=k, **ga)
+        for name in "dense", "cnn":
+            yield name, partial(self._network, HEAD | {"model": name, "epochs": 10})
+        if not large:
+            yield "svm", self._svm
+
+    def _decoding(self) -> Any:
+        return partial(stock.decode, self.files, SIDE), partial(read_images, self.files, SIDE)
+
+    def _wavelet(self, name: str) -> Any:
+        ours = partial(WaveletFeatures(name, 2).fit_transform, self.images)
+        return partial(stock.wavelet, self.images, name, 2), ours
+
+    def _scaler(self) -> Any:
+        return [partial(kind().fit_transform, self.X) for kind in (StandardScaler, Standardizer)]
+
+    def _selector(self, **params: Any) -> Any:
+        # scikit-learn's ANOVA is only right in float64, so both sides get that.
+        X = self.X if params["selector"] == "ga" else self.X.astype(np.float64)
+        ours = _ready(find_step("selector", params["selector"]).build(params))
+        return partial(stock.select, X, self.y, params), partial(ours.fit, X, self.y)
+
+    def _network(self, params: dict[str, Any]) -> Any:
+        X = self.X[:, :WIDTH].copy()
+        ours = _ready(find_step("model", params["model"]).build(params))
+        stock.train(X[:: len(X) // 8], self.y[:: len(X) // 8], params | {"epochs": 1})  # imports
+        return partial(stock.train, X, self.y, params), partial(ours.fit, X, self.y)
+
+    def _svm(self) -> Any:
+        X, ours = self.X[:, :WIDTH].copy(), find_step("model", "svm").build({"svm_c": 10.0})
+        return [lambda svm=svm: svm.fit(X, self.y).predict(X) for svm in (SVC(C=10), ours)]
+
+
+def _ready(estimator: Any) -> Any:
+    if hasattr(estimator, "warm_up"):
+        estimator.warm_up()
+    return estimator
