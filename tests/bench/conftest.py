@@ -1,0 +1,109 @@
+import os
+import random
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from bench.execution import Executor, Inputs
+from bench.planning import make_plan, open_or_begin
+from bench.schedule import Schedule
+from bench.settings import read_settings
+from bench.tasks import make_tasks
+from search_spaces import Space
+
+SMALL_SPACE = """
+trials: 12
+image_size: 32
+refit_seeds: 2
+size_controls: {arm: ga, equal_k: [16]}
+parameters:
+  {extractor: wavelet, wavelet: haar, level: {low: 1, high: 2}, scaler: standard,
+   model: [dense, cnn], dense1: [16, 32], dense2: 16, dropout: {low: 0, high: 0.3},
+   learning_rate: {low: 1.0e-3, high: 1.0e-2, log: true}, batch_size: 32, epochs: 4}
+arms:
+  bonferroni: {selector: bonferroni, alpha: {low: 0.01, high: 1, log: true}}
+  top_k: {selector: top_k, k: {low: 8, high: 200, log: true}}
+  ga: {selector: ga, k: {low: 8, high: 64}, ga_population: 4, ga_generations: 2,
+       ga_crossover: 0.7, ga_mutation: 0.3}
+"""
+AWKWARD_CLASSES = ["<b>x", "=1+1", "$a_b$ é"]
+
+
+@pytest.fixture
+def space():
+    """The small space as a dict, to be changed at will."""
+    return yaml.safe_load(SMALL_SPACE)
+
+
+@pytest.fixture
+def simulate(space):
+    """Run a study's real schedule and jobs in this process, without Ray.
+
+    Up to `workers` jobs are under way at once, and they end in a random order.
+    """
+
+    def run(folder, data, workers=1, stop_after=None, worker_seconds=None, share=True, **options):
+        settings, checked = read_settings(options), Space.model_validate(space)
+        tasks = make_tasks(
+            data, settings.seed, settings.test_size, settings.folds, settings.outer_folds
+        )
+        record = open_or_begin(folder, make_plan(settings, checked, None, data, tasks), data, tasks)
+        ran, cache, running, rng = [], {}, [], random.Random(workers)
+        trials = settings.trials or checked.trials
+        schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)
+        by_name = {task.name: task for task in tasks}
+        inputs = Inputs(data.labels, data.groups, data.classes, by_name, settings.seed)
+        executor = Executor(inputs, data.images)
+
+        def shared(key, compute):
+            if key not in cache or not share:
+                cache[key] = compute()
+            return cache[key]
+
+        while not schedule.finished and len(ran) != stop_after:
+            while len(running) < workers and (job := schedule.next_job()):
+                running.append(job)
+            schedule.finish(*executor.run(running.pop(rng.randrange(len(running))), shared))
+        record.ran, record.computed = ran, len(cache)
+        return record
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def user_environment(tmp_path_factory):
+    """An empty home, and none of the variables under which libraries go quiet by themselves."""
+    ours = ("RAY_", "MLFLOW_", "PYTEST_", "TF_", "KERAS_", "XDG_", "MPL", "CI", "GITHUB_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return kept | {"HOME": str(tmp_path_factory.mktemp("home")), "COLUMNS": "120"}
+
+
+@pytest.fixture(scope="session")
+def command(user_environment):
+    def run(module, *arguments, cwd, prefix=(), wait=True):
+        line = [*prefix, sys.executable, "-m", module, *map(str, arguments)]
+        options = {"cwd": cwd, "env": user_environment, "text": True}
+        if wait:
+            return subprocess.run(line, capture_output=True, timeout=300, **options)
+        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, write_images, command):
+    """One whole study through the command, on real Ray, MLflow and Keras."""
+    root = tmp_path_factory.mktemp("a study")
+    write_images(root / "images", per_class=40, names=AWKWARD_CLASSES)
+    (root / "small.yaml").write_text(SMALL_SPACE)
+    arguments = ["--data", "images", "--space", "small.yaml", "--lag", "2", "--prune"]
+    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", "net.log"]
+    prefix = strace if shutil.which("strace") else []
+    result = command("bench.run", *arguments, "--workers", 2, cwd=root, prefix=prefix)
+    assert result.returncode == 0, result.stderr
+    [folder] = (root / "studies").iterdir()
+    return SimpleNamespace(root=root, folder=folder, arguments=arguments, result=result)

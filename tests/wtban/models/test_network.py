@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.utils.class_weight import compute_sample_weight
+
+from wtban import NetworkClassifier
+from wtban.models import graph
+from wtban.models.architectures import build_network, keras
+
+
+def table(n, width, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, n, p=[0.6, 0.3, 0.1])
+    return (rng.normal(size=(n, width)) + np.eye(3, width)[y] * 2).astype(np.float32), y
+
+
+@pytest.mark.parametrize(
+    ("convolutional", "width"), [(False, 20), (True, 1), (True, 43), (True, 90)]
+)
+def test_the_graph_trains_the_same_weights_as_keras_fit(convolutional, width, monkeypatch):
+    monkeypatch.setattr(graph, "FEED_BYTES", 3000)  # several feeds to an epoch
+    X, y = table(70, width)
+    weights = compute_sample_weight("balanced", y)
+    network = build_network(width, 3, convolutional, 12, 8, dropout=0.0, seed=0)
+    with graph.session(convolutional, width, network.get_weights()) as session:
+        losses = [
+            session.train_epoch(X, y, weights, np.arange(70), 16, 3e-3, 0.0, 0)[0] for _ in range(3)
+        ]
+        ours = session.weights()
+    network.compile(keras.optimizers.Adam(3e-3), "sparse_categorical_crossentropy")
+    history = network.fit(X, y, 16, 3, sample_weight=weights, shuffle=False, verbose=0).history
+    np.testing.assert_allclose(losses, history["loss"], 1e-4)
+    for mine, theirs in zip(ours, network.get_weights(), strict=True):
+        np.testing.assert_allclose(mine, theirs, atol=2e-5)
+
+
+def test_dropout_drops_its_share_and_rescales_the_rest():
+    """One hidden unit that is always 1 decides the class, so the loss reveals the mask."""
+    weights = [[[0]], [1], [[1]], [0], [[0, 1]], [0, 0]]
+    ones, n = np.ones((20_000, 1), np.float32), 20_000
+    with graph.session(False, 1, [np.array(w, np.float32) for w in weights]) as session:
+        loss, right = session.train_epoch(
+            ones, np.ones(n, int), np.ones(n), np.arange(n), 500, 0, 0.3, 0
+        )
+    assert right == pytest.approx(0.7, abs=0.01)
+    assert loss == pytest.approx((1 - right) * np.log(2) + right * np.log1p(np.exp(-1 / 0.7)), 1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["dense", "cnn"])
+def test_predictions_are_those_of_keras_whatever_comes_with_them(architecture):
+    X, y = table(150, 300)
+    model = NetworkClassifier(architecture, epochs=3, random_state=0).fit(X, y)
+    probabilities = model.predict_proba(X)
+    np.testing.assert_allclose(probabilities, model.to_keras()(X), atol=1e-5)
+    np.testing.assert_array_equal(model.predict_proba(X[37:42]), probabilities[37:42])
+    NetworkClassifier(architecture, dense1=7, epochs=1).fit(X[:, :9], y)  # shares the graph
+    again = NetworkClassifier(architecture, epochs=3, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(again.predict_proba(X), probabilities)
+
+
+def test_floors_stop_training_without_changing_it():
+    (X, y), validation = table(200, 10), table(100, 10, seed=1)
+
+    def fit(floors):
+        return NetworkClassifier(epochs=5, random_state=0).fit(X, y, validation, floors)
+
+    full, stopped = fit([]), fit([0, 1.1, 1.1, 1.1, 1.1])
+    assert (full.pruned_, stopped.pruned_) == (False, True)
+    assert stopped.history_ == {name: curve[:2] for name, curve in full.history_.items()}
+    assert not fit([0, 0, 0, 0, 1.1]).pruned_
+
+
+def test_a_loss_that_is_not_finite_is_an_error():
+    with pytest.raises(FloatingPointError, match="The loss is"):
+        NetworkClassifier(learning_rate=1e30).fit(*table(100, 10))
