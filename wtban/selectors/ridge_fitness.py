@@ -11,6 +11,7 @@ from wtban.stats.scores import balanced_accuracy, balanced_weights
 DIRECT_UP_TO = 256  # past this many columns and rows, iterating beats factorising
 MAX_ITERATIONS = 80
 SAFETY = 4  # stop once the residual is this many times smaller than every held-out margin
+RANK, SAMPLE = 32, 2048  # of the preconditioner, and the most columns that it is made from
 LOAD_BLOCK = 256
 TURN = 32  # columns of one subset before the next subset has its turn
 
@@ -37,6 +38,7 @@ class RidgeFitness:
         self._pool = np.empty((X.shape[1], len(self._rows)), X.dtype)
         self._slots = np.full(X.shape[1], -1)
         self._loaded = 0
+        self._damping: np.ndarray | None = None
 
     def __call__(self, subsets: np.ndarray) -> list[float]:
         """Score (m, k) subsets. Together, they are quicker than one by one."""
@@ -90,13 +92,16 @@ class RidgeFitness:
     def _iterate(self, slots: np.ndarray) -> dict[int, np.ndarray]:
         """Held-out scores by block conjugate gradients, which never form a Gram matrix.
 
-        A penalty of k keeps standardised columns well conditioned: a dozen passes over them
+        A penalty of k keeps standardised columns well conditioned: a few passes over them
         settle every prediction. A subset that does not settle is left out of the result.
         """
         settled: dict[int, np.ndarray] = {}
         active = np.arange(len(slots))
         residual = np.tile(self._targets, (len(slots), 1, 1))
-        direction, squares = residual.copy(), _inner(residual, residual)
+        if self._damping is None:
+            self._damping = _damping(self._pool[np.resize(slots, SAMPLE), : self._n_fit])
+        direction = self._precondition(residual)
+        squares = _inner(residual, direction)
         scores = np.zeros((*residual.shape[:2], len(self._truth)))
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
@@ -106,9 +111,10 @@ class RidgeFitness:
                 step = _divide(squares, _inner(direction, image))
                 residual -= step @ image
                 scores += step @ product[..., self._n_fit :]
-                before, squares = squares, _inner(residual, residual)
-                direction = residual + _divide(squares, before) @ direction
-                error = np.sqrt(np.trace(squares, axis1=1, axis2=2) / self._targets.size)
+                damped = self._precondition(residual)
+                before, squares = squares, _inner(residual, damped)
+                direction = damped + _divide(squares, before) @ direction
+                error = np.sqrt(np.einsum("ijk,ijk->i", residual, residual) / self._targets.size)
                 if (done := self._is_settled(scores, error)).any():
                     settled.update(zip(active[done].tolist(), scores[done], strict=True))
                     state = active, residual, direction, squares, scores
@@ -116,6 +122,11 @@ class RidgeFitness:
                     if not len(active):
                         break
         return settled
+
+    def _precondition(self, residual: np.ndarray) -> np.ndarray:
+        assert self._damping is not None
+        rows = residual.reshape(-1, self._n_fit)
+        return (rows - rows @ self._damping.T @ self._damping).reshape(residual.shape)
 
     def _is_settled(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
         """Whether no held-out row is near changing between right and wrong."""
@@ -125,6 +136,20 @@ class RidgeFitness:
             margin = np.abs((by_class * self._is_truth).sum(axis=1) - rival).min(axis=1)
             close[close] = error[close] < np.maximum(margin / SAFETY, 1e-7)
         return close
+
+
+def _damping(columns: np.ndarray) -> np.ndarray:
+    """D, such that I − DᵀD flattens the largest eigenvalues of these columns' kernel.
+
+    Subsets of one table have nearly the same leading eigenvectors, so one D serves them all.
+    """
+    basis = columns[:: len(columns) // RANK].T
+    for _ in range(2):
+        basis = linalg.qr(columns.T @ (columns @ basis), mode="economic", check_finite=False)[0]
+    projected = (columns @ basis).astype(np.float64)
+    values, vectors = np.linalg.eigh(projected.T @ projected / len(columns))
+    values = 1 + np.maximum(values, 0)  # with the penalty
+    return (basis @ vectors * np.sqrt(1 - values[0] / values)).T.astype(columns.dtype, "C")
 
 
 def _inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
