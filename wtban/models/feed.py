@@ -8,6 +8,7 @@ from wtban.jit import compiled
 
 ALIGNMENT = 64  # bytes; TensorFlow borrows memory only at this alignment
 PATCH = 10  # a 3×3 window, and a 1 for the bias
+ZERO, BIAS = -1, -2  # in place of a column number
 
 
 class Feed:
@@ -25,7 +26,7 @@ class Feed:
         aligned = memory[start : start + len(memory) - ALIGNMENT]
         self.buffer = aligned.view(np.float32).reshape(self.capacity, *layout.shape)
         if convolutional:
-            self.buffer[..., -1] = 1
+            self.buffer[..., -1] = layout[..., -1] == BIAS
 
     def fill(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Overwrite the start of the buffer with these rows, and return that part."""
@@ -34,13 +35,18 @@ class Feed:
 
 
 def _windows(width: int) -> np.ndarray:
-    """The column under each cell of each window (stride 2, "same" padding), or -1 for none."""
+    """The column under each cell of each window (stride 2, "same" padding).
+
+    The windows make a square of even side. Where that takes another row and column, they are
+    all zeros, and stand in for the second layer's padding.
+    """
     side = math.ceil(math.sqrt(width))
-    square = np.pad(np.arange(width), (0, side * side - width), constant_values=-1)
-    padded = np.pad(square.reshape(side, side), (side % 2, 1), constant_values=-1)
+    square = np.pad(np.arange(width), (0, side * side - width), constant_values=ZERO)
+    padded = np.pad(square.reshape(side, side), (side % 2, 1), constant_values=ZERO)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))[::2, ::2]
     cells = windows.reshape(*windows.shape[:2], PATCH - 1)
-    return np.pad(cells, [(0, 0), (0, 0), (0, 1)], constant_values=-1)
+    cells = np.pad(cells, [(0, 0), (0, 0), (0, 1)], constant_values=BIAS)
+    return np.pad(cells, [(len(cells) % 2, 0)] * 2 + [(0, 0)], constant_values=ZERO)
 
 
 @compiled

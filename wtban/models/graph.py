@@ -6,7 +6,7 @@ to those of `fit`.
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -91,6 +91,32 @@ def _borrow(array: np.ndarray) -> tf.Tensor:
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
+@tf.custom_gradient
+def _strided_convolution(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    """3×3 with stride 2, on a square of even side.
+
+    oneDNN is slow at the gradient for `x`. Its even rows and its odd rows are each a plain
+    convolution, which gives two neighbouring pixels at once.
+    """
+
+    def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        shape = tf.shape(kernel)
+        padded = tf.pad(kernel, [[0, 1], [0, 1], [0, 0], [0, 0]])
+        # Each tap becomes a step back and a parity, down and across.
+        taps = tf.reverse(tf.reshape(padded, [2, 2, 2, -1, shape[3]]), [0, 2])
+        even, odd = tf.unstack(tf.transpose(taps, [1, 0, 2, 4, 3]), 2)
+        rows = [
+            tf.nn.conv2d(upstream, even, 1, [[0, 0], [1, 0], [1, 0], [0, 0]]),
+            tf.nn.conv2d(upstream, odd[1:], 1, [[0, 0], [0, 0], [1, 0], [0, 0]]),
+        ]
+        for_kernel = tf.raw_ops.Conv2DBackpropFilter(
+            input=x, filter_sizes=shape, out_backprop=upstream, strides=[1, 2, 2, 1], padding="SAME"
+        )
+        return tf.reshape(tf.concat(rows, axis=2), tf.shape(x)), for_kernel
+
+    return tf.nn.conv2d(x, kernel, 2, "SAME"), gradients
+
+
 class _Graph:
     def __init__(self, convolutional: bool) -> None:
         self.convolutional = convolutional
@@ -131,7 +157,7 @@ class _Graph:
             x = tf.nn.relu(tf.reshape(x, [-1, PATCH]) @ first)
             x = tf.reshape(x, [shape[0], shape[1], shape[2], -1])
             # Bias and ReLU commute with the maximum, and after it there is a quarter as much.
-            x = tf.nn.max_pool2d(tf.nn.conv2d(x, kernel2, 2, "SAME"), 2, 2, "SAME")
+            x = tf.nn.max_pool2d(_strided_convolution(x, kernel2), 2, 2, "SAME")
             x = tf.reshape(tf.nn.relu(tf.nn.bias_add(x, bias2)), [shape[0], -1])
         kernel1, bias1, kernel2, bias2, kernel3, bias3 = weights
         x = tf.nn.relu(tf.nn.bias_add(x @ kernel1, bias1))

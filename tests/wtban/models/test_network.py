@@ -14,7 +14,7 @@ def table(n, width, seed=0):
 
 
 @pytest.mark.parametrize(
-    ("convolutional", "width"), [(False, 20), (True, 1), (True, 43), (True, 90)]
+    ("convolutional", "width"), [(False, 20), (True, 1), (True, 43), (True, 90), (True, 200)]
 )
 def test_the_graph_trains_the_same_weights_as_keras_fit(convolutional, width, monkeypatch):
     monkeypatch.setattr(graph, "FEED_BYTES", 3000)  # several feeds to an epoch
@@ -31,6 +31,21 @@ def test_the_graph_trains_the_same_weights_as_keras_fit(convolutional, width, mo
     np.testing.assert_allclose(losses, history["loss"], 1e-4)
     for mine, theirs in zip(ours, network.get_weights(), strict=True):
         np.testing.assert_allclose(mine, theirs, atol=2e-5)
+
+
+@pytest.mark.parametrize("width", [2, 5, 17, 2400, 2500, 2601, 5000])
+def test_the_convolutions_gradients_are_tensorflows(width):
+    """Over many steps, a rounding that flips one ReLU would make large networks drift apart."""
+    X, y = table(16, width)
+    network = build_network(width, 3, True, 12, 8, dropout=0.0, seed=0)
+    network.set_weights([weights + 0.01 for weights in network.get_weights()])
+    with graph.session(True, width, network.get_weights()) as session:
+        session.train_epoch(X, y, np.ones(16), np.arange(16), 16, 1e-3, 0.0, 0)
+        ours = [momentum.numpy() / (1 - graph.BETA1) for momentum in session._graph._momenta]
+    with graph.tf.GradientTape() as tape:
+        loss = keras.losses.SparseCategoricalCrossentropy()(y, network(X))
+    for mine, theirs in zip(ours, tape.gradient(loss, network.trainable_weights), strict=True):
+        np.testing.assert_allclose(mine, theirs, atol=1e-4 * np.abs(theirs).max())
 
 
 def test_dropout_drops_its_share_and_rescales_the_rest():
