@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 from rich.console import Console
 
-from wtban.caches import redirect_matplotlib
+from bench.startup import prepare_process
 from wtban.errors import InputError
 
 
@@ -18,7 +18,7 @@ def make_console(quiet: bool = False) -> Console:
 
 def run_command(main: Callable[..., None], on_interrupt: str = "Stopped.") -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    redirect_matplotlib()
+    prepare_process()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.command()(main)
     try:

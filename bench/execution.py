@@ -11,7 +11,8 @@ import numpy as np
 import sklearn
 
 from bench.chain import Chain, Clock, Cut, Share, Stage
-from bench.jobs import Job, Outage, Outcome
+from bench.jobs import Job, Outcome
+from bench.outage import Outage
 from bench.tasks import Task
 from wtban.data.duplicates import sketch
 from wtban.data.splits import hold_out

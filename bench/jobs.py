@@ -19,10 +19,6 @@ Kind = Literal[
 ]
 
 
-class Outage(Exception):
-    """The machinery failed, not the job. The study stops, and the job is left to be run again."""
-
-
 class Job(BaseModel):
     kind: Kind
     task: str

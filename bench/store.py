@@ -9,7 +9,7 @@ from typing import Any
 import ray
 from ray.exceptions import ObjectLostError, RayError
 
-from bench.jobs import Outage
+from bench.outage import Outage
 
 
 class Store:

@@ -10,9 +10,10 @@ from ray import tune
 from threadpoolctl import threadpool_limits
 
 from bench.execution import Executor, Inputs
-from bench.jobs import Job, Outage
+from bench.jobs import Job
+from bench.outage import Outage
+from bench.startup import prepare_process
 from bench.store import share
-from wtban.caches import redirect_matplotlib
 from wtban.models.backend import use_one_cpu_thread
 
 
@@ -29,7 +30,7 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict, context: Context) -> None:  # type: ignore[override]
         os.environ["HOME"] = context.home
-        redirect_matplotlib()
+        prepare_process()
         use_one_cpu_thread()
         threadpool_limits(1)
         self._store = context.store
