@@ -39,6 +39,8 @@ def test_the_comparison_follows_from_the_predictions(simulate, tmp_path):
         assert table.loc[arm, "ci_low"] < score < table.loc[arm, "ci_high"]
     best = results.trials.query("status == 'ok'").set_index("arm")["val_balanced_accuracy"].idxmax()
     assert results.verdict[0].startswith(f"{best} won on validation")
+    low, high = table.loc[best, ["ci_low", "ci_high"]]
+    assert f"(95% interval {low:.1%} to {high:.1%})" in results.verdict[0]
     assert load_model(tmp_path).params["selector"] == best
     assert results.tables["equal_k"]["selector"].tolist() == ["top_k", "ga", "random_k"]
     quality = results.tables["selectors"].set_index("arm")

@@ -23,12 +23,12 @@ class Bootstrap:
 
     def __init__(self, labels: np.ndarray, groups: np.ndarray, seed: int = 0) -> None:
         self.labels, self.groups = labels, groups
-        self._rng = np.random.default_rng(seed)
+        self._seed, rng = seed, np.random.default_rng(seed)
         _, first_row, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
         weights = np.empty((DRAWS + 1, len(first_row)))
         for label in np.unique(labels[first_row]):
             members = labels[first_row] == label
-            weights[:, members] = self._resample(members.sum())
+            weights[:, members] = _resample(members.sum(), rng)
         self.weights = weights[:, group_of_row]
 
     def draws(self, by_seed: np.ndarray, ranking: bool = True) -> dict[Key, np.ndarray]:
@@ -37,9 +37,10 @@ class Bootstrap:
         each = [weighted_metrics(self.labels, p, self.weights, ranking) for p in by_seed]
         return {key: np.array([metrics[key] for metrics in each]) for key in each[0]}
 
-    def over_seeds(self, draws: np.ndarray) -> np.ndarray:
-        """The mean over seeds, which are resampled too."""
-        return (draws * self._resample(len(draws)).T).mean(axis=0)
+    def over_seeds(self, draws: np.ndarray, side: int = 0) -> np.ndarray:
+        """The mean over seeds, which are resampled too: independently for each `side` of a pair."""
+        rng = np.random.default_rng([self._seed, 1 + side])
+        return (draws * _resample(len(draws), rng).T).mean(axis=0)
 
     def estimates(self, by_seed: np.ndarray, ranking: bool = True) -> dict[Key, Estimate]:
         sizes = self._sizes(by_seed[0].argmax(axis=1), by_seed.shape[2])
@@ -55,13 +56,6 @@ class Bootstrap:
     def balanced_size(self) -> float:
         """The size of the balanced test set that is as informative as this one."""
         return _pooled([self.count(self.labels == label) for label in np.unique(self.labels)])
-
-    def _resample(self, n: int) -> np.ndarray:
-        # Drawing n − 1 and scaling up (Rao and Wu) keeps the variance unbiased for small n.
-        weights = np.ones((DRAWS + 1, n))
-        if n > 1:
-            weights[1:] = self._rng.multinomial(n - 1, np.full(n, 1 / n), DRAWS) * n / (n - 1)
-        return weights
 
     def _sizes(self, predicted: np.ndarray, n_classes: int) -> dict[Key, float]:
         """The number of independent observations that each metric can rest on, at most."""
@@ -80,6 +74,14 @@ class Bootstrap:
         sizes["accuracy", OVERALL] = sizes["brier", OVERALL] = everything
         sizes["balanced_accuracy", OVERALL] = sizes["sensitivity", OVERALL]
         return sizes
+
+
+def _resample(n: int, rng: np.random.Generator) -> np.ndarray:
+    # Drawing n − 1 and scaling up (Rao and Wu) keeps the variance unbiased for small n.
+    weights = np.ones((DRAWS + 1, n))
+    if n > 1:
+        weights[1:] = rng.multinomial(n - 1, np.full(n, 1 / n), DRAWS) * n / (n - 1)
+    return weights
 
 
 def _pooled(sizes: list[float]) -> float:

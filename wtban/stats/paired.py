@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 def paired_bootstrap(bootstrap: Bootstrap, a: np.ndarray, b: np.ndarray) -> Difference:
     """a − b on one test set, over its groups and over seeds. Each is (seeds, n, classes)."""
     scores = [bootstrap.draws(p, ranking=False)["balanced_accuracy", OVERALL] for p in (a, b)]
-    draws = bootstrap.over_seeds(scores[0]) - bootstrap.over_seeds(scores[1])
+    draws = bootstrap.over_seeds(scores[0]) - bootstrap.over_seeds(scores[1], side=1)
     n = bootstrap.balanced_size()
     variance = draws[1:].var(ddof=1) + _floor(n)
     # Satterthwaite's degrees of freedom: a few seeds tell little about their own variance.
