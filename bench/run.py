@@ -51,7 +51,7 @@ def main(
     time_budget: Annotated[
         Text, _option("T", "Search for this long (90s, 10m, 2h), with equal compute per arm.")
     ] = None,
-    prune: Annotated[bool, typer.Option(help="Stop hopeless trials early.")] = True,
+    prune: Annotated[bool, typer.Option(help="Stop hopeless trials early.")] = False,
     sampler: Annotated[Text, _option("tpe|random", "Default: tpe.")] = None,
     lag: Annotated[
         Count, _option("N", "Trials that an arm may have under way at once. Default: 6.")

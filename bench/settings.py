@@ -28,7 +28,7 @@ class Protocol(BaseModel):
     seed: int = Field(default=0, ge=0)
     lag: int = Field(default=6, ge=1)
     sampler: Literal["tpe", "random"] = "tpe"
-    prune: bool = True
+    prune: bool = False  # it saves too little to be the default; see docs/speed.md
 
     @field_validator("classes", mode="before")
     @classmethod
