@@ -27,7 +27,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),
-    "legend.frameon": False,
+    "legend.edgecolor": "#dddddd",
     "svg.hashsalt": "wtban",
 }
 

@@ -43,6 +43,8 @@ class Components:
         yield "decoding", self._decoding
         for name in "haar", "db4":
             yield f"wavelet {name}", partial(self._wavelet, name)
+        for name in "border", "thumbnail":
+            yield name, partial(self._control, name)
         yield "scaler", self._scaler
         yield "bonferroni", partial(self._selector, selector="bonferroni", alpha=0.05)
         yield "top_k", partial(self._selector, selector="top_k", k=WIDTH)
@@ -64,6 +66,10 @@ class Components:
     def _wavelet(self, name: str) -> Any:
         ours = partial(WaveletFeatures(name, 2).fit_transform, self.images)
         return partial(stock.wavelet, self.images, name, 2), ours
+
+    def _control(self, name: str) -> Any:
+        ours = find_step("extractor", name).build({}).fit_transform
+        return partial(getattr(stock, name), self.images), partial(ours, self.images)
 
     def _scaler(self) -> Any:
         return [partial(kind().fit_transform, self.X) for kind in (StandardScaler, Standardizer)]

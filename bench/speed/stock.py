@@ -34,6 +34,14 @@ def wavelet(images: np.ndarray, name: str, level: int) -> np.ndarray:
     return pywt.coeffs_to_array(bands, axes=(-2, -1))[0].reshape(len(images), -1)
 
 
+def border(images: np.ndarray) -> np.ndarray:
+    return images[:, np.pad(np.zeros((116, 116), bool), 6, constant_values=True)]
+
+
+def thumbnail(images: np.ndarray) -> np.ndarray:
+    return images.reshape(-1, 8, 16, 8, 16).mean(axis=(2, 4)).reshape(len(images), -1)
+
+
 def select(X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> np.ndarray:
     if params["selector"] == "ga":
         return _genetic(X, y, params)
