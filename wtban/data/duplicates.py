@@ -11,10 +11,11 @@ from scipy.ndimage import uniform_filter
 # Chests share their outline, so pictures are compared by local detail: first coarsely, to find
 # candidates among all pairs, and then finely. Both are cosines; docs/data.md has the margins.
 COARSE_MATCH = 0.8
-FINE_MATCH = 0.75
+FINE_MATCH, FINE_CERTAIN = 0.75, 0.85
+GRAIN_MATCH = 0.55  # decides between those two
 COARSE_SIDE, FINE_SIDE = 32, 128
 MAX_SHIFT = 2  # pixels at FINE_SIDE, for copies that were cropped slightly
-MAX_CANDIDATES = 8  # per image, which bounds the work on sets of look-alikes
+MAX_CANDIDATES = 3  # per image, which bounds the work on sets of look-alikes
 BLOCK = 1024
 SKETCH_BITS, SKETCH_MATCH = 512, 0.92  # stricter, as no fine comparison follows
 
@@ -30,10 +31,17 @@ def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
     def fine(index: int) -> np.ndarray:
         return _detail(images[index], FINE_SIDE, inner=2, outer=6)
 
+    def are_copies(a: int, b: int) -> bool:
+        cosine = _best_cosine(fine(a), fine(b))
+        if not FINE_MATCH <= cosine < FINE_CERTAIN:
+            return cosine >= FINE_CERTAIN
+        grains = (_detail(images[index], FINE_SIDE, inner=1, outer=3) for index in (a, b))
+        return _best_cosine(*grains) >= GRAIN_MATCH
+
     distinct = list(first_with.values())
     for a, b in _candidates([images[index] for index in distinct]):
         a, b = distinct[a], distinct[b]
-        if not copies.connected(a, b) and _best_cosine(fine(a), fine(b)) >= FINE_MATCH:
+        if not copies.connected(a, b) and are_copies(a, b):
             copies.merge(a, b)
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(copies[i], len(numbers)) for i in range(len(images))])

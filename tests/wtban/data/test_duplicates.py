@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from wtban.data import duplicates
 from wtban.data.audit import audit, copies_table
 from wtban.data.dataset import picture_digest
 from wtban.data.duplicates import group_copies, matches_a_sketch, sketch
@@ -41,6 +42,17 @@ def test_look_alikes_stay_apart():
     assert group_copies(data.images, data.digests).tolist() == list(range(800))
     sketches = np.array([sketch(image) for image in data.images])
     assert not matches_a_sketch(sketches[:100], sketches[100:]).any()
+
+
+def test_one_anatomy_with_other_noise_is_no_copy():
+    """Among tens of thousands of phantoms, some pairs come this close."""
+    rng = np.random.default_rng(0)
+    rows, columns = np.indices((128, 128))
+    ribs = 0.5 + 0.05 * np.sin(rows / 2 + np.sin(columns / 6))
+    images = (ribs + 0.013 * rng.normal(size=(2, 128, 128))).astype(np.float32)
+    fine = duplicates._best_cosine(*(duplicates._detail(image, 128, 2, 6) for image in images))
+    assert duplicates.FINE_MATCH < fine < duplicates.FINE_CERTAIN
+    assert group_copies(images, ["a", "b"]).tolist() == [0, 1]
 
 
 def test_flat_images_match_only_their_exact_copies():
