@@ -19,6 +19,5 @@ def shifted_tiles(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     for start in range(0, width, step):
         columns = slice(start, min(start + step, width))
         tile = buffer[:, : columns.stop - start]
-        tile[:] = X[:, columns]
-        tile -= tile[0].copy()
+        np.subtract(X[:, columns], X[0, columns].astype(np.float64), out=tile)
         yield columns, tile

@@ -6,6 +6,7 @@ import numpy as np
 from annotated_types import Gt, Le
 from numpy.typing import ArrayLike
 from scipy import sparse, special
+from sklearn.utils import assert_all_finite
 
 from wtban.checks import Count
 from wtban.selectors.base import ColumnSelector
@@ -34,10 +35,13 @@ def anova(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Ano
 
     average_classes = _averaging(labels).toarray()
     means, squares = np.empty((len(classes), X.shape[1])), np.empty(X.shape[1])
-    for columns, tile in shifted_tiles(X):
-        rows = tile if average_repeats is None else average_repeats @ tile
-        means[:, columns] = average_classes @ rows
-        squares[columns] = np.einsum("ij,ij->j", rows, rows)
+    with np.errstate(invalid="ignore"):
+        for columns, tile in shifted_tiles(X):
+            rows = tile if average_repeats is None else average_repeats @ tile
+            means[:, columns] = average_classes @ rows
+            squares[columns] = np.einsum("ij,ij->j", rows, rows)
+    if not np.isfinite(squares).all():  # which saves a pass over X
+        assert_all_finite(X, input_name="X")
     between = counts @ (means - counts @ means / len(labels)) ** 2
     within = np.maximum(squares - counts @ means**2, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -60,7 +64,7 @@ class _AnovaSelector(ColumnSelector):
         statistic: Anova | None = None,
     ) -> Self:
         """X is (n, features). `statistic` is `anova(X, y, groups)`, if that is known already."""
-        data = self._read(X, y, groups)
+        data = self._read(X, y, groups, check_finite=False)
         self.scores_, self.df_between_, self.df_within_ = statistic or anova(*data)
         self._keep(self._choose())
         return self

@@ -24,11 +24,13 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return np.take(table, np.flatnonzero(self.support_), axis=1)
 
     def _read(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, check_finite: bool = True
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The table, labels numbered from 0, and groups."""
         check_settings(self)
-        table, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        table, labels = validate_data(
+            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite=check_finite
+        )
         check_classification_targets(labels)
         check_consistent_length(labels, groups)
         classes, labels = np.unique(labels, return_inverse=True)

@@ -8,7 +8,7 @@ from scipy import linalg
 from wtban.jit import compiled
 from wtban.stats.scores import balanced_accuracy, balanced_weights
 
-DIRECT_UP_TO = 256  # past this many columns and rows, iterating beats factorising
+DIRECT_UP_TO = 256  # columns or rows; past this, or past 6√rows columns, iterating is quicker
 MAX_ITERATIONS = 80
 SAFETY = 4  # stop once the residual is this many times smaller than every held-out margin
 RANK, SAMPLE = 32, 2048  # of the preconditioner, and the most columns that it is made from
@@ -44,7 +44,7 @@ class RidgeFitness:
         """Score (m, k) subsets. Together, they are quicker than one by one."""
         self._load(subsets)
         slots = np.sort(self._slots[subsets], axis=1)
-        if min(slots.shape[1], self._n_fit) <= DIRECT_UP_TO:
+        if min(slots.shape[1], self._n_fit) <= max(DIRECT_UP_TO, 6 * self._n_fit**0.5):
             scores = [self._solve(self._pool[subset]) for subset in slots]
         else:
             settled = self._iterate(slots)
