@@ -53,7 +53,7 @@ def main(data: Path, trials: Path, splits: Path) -> None:
         ).fit()
     if results.errors:
         raise results.errors[0]
-    print(results.get_dataframe()["score"].mean())
+    print(np.nanmean([results[n].metrics["score"] for n in range(len(results))]))  # type: ignore[index]
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from PIL import Image
@@ -21,7 +22,7 @@ from wtban.data.phantoms import FINDINGS, phantoms
 from wtban.models.backend import ONE_CPU_THREAD
 
 PHANTOM_SIDE = 192
-ENOUGH_S, MOST_REPEATS = 1, 5
+ENOUGH_S, MOST_REPEATS = 3, 5
 STUDY_ROWS = "study, command", "study, Python"
 
 
@@ -43,7 +44,8 @@ def run_suite(
 
 def _component_rows(folder: Path, only: str) -> Iterator[str]:
     """One thread on each side, as in a trial. Only decoding uses every core, as in a study."""
-    with threadpool_limits(1), environment(**ONE_CPU_THREAD):
+    with threadpool_limits(1), environment(**ONE_CPU_THREAD), catch_warnings():
+        filterwarnings("ignore", module="sklearn")  # about the phantoms' constant pixels
         for name, case in Components(list_class_folders(folder)).cases():
             if only in name:
                 yield _row(name, *map(_seconds, case()))
