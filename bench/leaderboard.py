@@ -8,19 +8,17 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import psutil
 from rich.console import Console
 
 from bench.record import Record
 from bench.tracking import open_client
-from bench.tracking_uri import EXPERIMENT, PARENT_TAG, STUDY_TAG, checked_uri, database_of
+from bench.tracking_uri import EXPERIMENT, STUDY_TAG, checked_uri, database_of
 from wtban.errors import InputError
 
 HOST = "127.0.0.1"
-METRICS = ["val_balanced_accuracy", "n_features", "select_s", "train_s"]
-PARAMS = ["arm", "model", "level", "alpha", "k"]
 
 
 def serve(folder: Path | None, uri: str, port: int, console: Console) -> None:
@@ -68,12 +66,5 @@ def _page(uri: str, folder: Path | None) -> str:
     parents = experiment and client.search_runs([experiment.experiment_id], where, max_results=1)
     if not parents:
         raise InputError(f"{uri} has no such study. Run the study's command to log it there.")
-    columns = [f"metrics.`{name}`" for name in METRICS] + [f"params.`{name}`" for name in PARAMS]
-    query = {
-        "workflowType": "machine_learning",
-        "searchFilter": f"tags.`{PARENT_TAG}` = '{parents[0].info.run_id}'",
-        "orderByKey": f"metrics.`{METRICS[0]}`",
-        "orderByAsc": "false",
-        "selectedColumns": ",".join(columns),
-    }
-    return f"#/experiments/{experiment.experiment_id}/runs?{urlencode(query, quote_via=quote)}"
+    query = {"workflowType": "machine_learning", "viewStateShareKey": parents[0].info.run_id}
+    return f"#/experiments/{experiment.experiment_id}/runs?{urlencode(query)}"

@@ -1,5 +1,6 @@
 """Mirroring the record in MLflow. One thread of the driver does it, and may lag behind."""
 
+import json
 import logging
 import tempfile
 import threading
@@ -89,6 +90,7 @@ class Tracker:
             "fingerprint": plan.fingerprint[:16],
         }
         _log(client, self._parent, params, [], parent.info.start_time)
+        client.set_experiment_tag(self._experiment, *_leaderboard_view(self._parent))
         runs = list(_search(client, self._experiment, PARENT_TAG, self._parent))
         self._runs = {run.data.tags.get(TRIAL_TAG): run.info for run in runs}
         self._ended = {key for key, info in self._runs.items() if info.status in ENDED}
@@ -169,6 +171,19 @@ def _experiment(client: Any, uri: str) -> str:
     if experiment.lifecycle_stage == "deleted":  # it would block the name
         client.restore_experiment(experiment.experiment_id)
     return experiment.experiment_id
+
+
+def _leaderboard_view(parent: str) -> tuple[str, str]:
+    """The tag of a saved view, which is the only way for a link to choose the UI's columns."""
+    scores = ["val_balanced_accuracy", "n_features", "select_s", "train_s"]
+    columns = [f"metrics.`{name}`" for name in scores]
+    view = {
+        "searchFilter": f"tags.`{PARENT_TAG}` = '{parent}'",
+        "orderByKey": columns[0],
+        "orderByAsc": False,
+        "selectedColumns": columns + [f"params.`{name}`" for name in ("level", "k")],
+    }
+    return f"mlflow.sharedViewState.{parent}", json.dumps(view)
 
 
 def _search(client: Any, experiment: str, tag: str, value: str) -> Iterator[Any]:
