@@ -36,7 +36,11 @@ def read_replay(file: Path, space: Space) -> list[Job]:
 
 def _job(index: int, cells: dict[str, str], fixed: Params) -> Job:
     if unknown := [name for name in cells if name not in (*PARAMETERS, *RESULT_COLUMNS)]:
-        raise InputError(f"there is no parameter {unknown[0]!r}. Known: {listed(PARAMETERS, 100)}.")
+        # Not ignored: if it is a misspelt parameter, the space's value would be used instead.
+        raise InputError(
+            f"there is no parameter {unknown[0]!r}. Remove that column, or rename it to one of: "
+            f"{listed(PARAMETERS, 100)}."
+        )
     if "selector" not in cells and "arm" not in cells:
         raise InputError("selector is empty. Name one or, to use none, add an arm column.")
     number = cells.get("trial", str(index))

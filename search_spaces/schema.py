@@ -28,13 +28,13 @@ CONTROLS = (
 )
 
 
-def _not_boolean(value: object) -> object:
+def _plain(value: object) -> object:
     if isinstance(value, bool):  # it would pass for 0 or 1
         raise ValueError("should be a number or a name")
-    return value
+    return value.lower() if isinstance(value, str) else value
 
 
-Scalar = Annotated[Value, BeforeValidator(_not_boolean)]
+Scalar = Annotated[Value, BeforeValidator(_plain)]
 
 
 class Range(BaseModel):

@@ -30,6 +30,10 @@ def test_values_take_the_types_of_their_steps(tmp_path, encoding):
     assert type(space.arms["b"]["k"].low) is int
 
 
+def test_names_may_have_any_letter_case(tmp_path):
+    assert load(tmp_path, GOOD.replace("model: svm", "model: SVM")) == load(tmp_path, GOOD)
+
+
 def test_only_the_chosen_steps_parameters_are_drawn(tmp_path):
     space = load(tmp_path, GOOD.replace("[top_k, random_k]", "[top_k, bonferroni], alpha: 0.1"))
     drawn = space.draw("b", lambda name, domain: domain[0] if isinstance(domain, list) else domain)
