@@ -24,7 +24,7 @@ def main(
     seed: Annotated[int, typer.Option(metavar="N", min=0)] = 0,
 ) -> None:
     """Time wtban beside plain stock-library code, and print the ratios. All of it takes about
-    half an hour on two cores; let nothing else run meanwhile."""
+    50 minutes on two cores; let nothing else run meanwhile."""
     from bench.speed.suite import run_suite
 
     run_suite(size or [240, 2400, 24000], data, only, trials, seed, make_console())
