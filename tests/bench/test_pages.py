@@ -45,7 +45,7 @@ def test_the_leaderboard_opens_on_the_trials_best_first(finished, page, command)
         shown = sorted(names.all(), key=lambda name: name.bounding_box()["y"])
         scores = trials["val_balanced_accuracy"][[name.inner_text() for name in shown]].fillna(0)
         assert len(scores) == 12 and scores.is_monotonic_decreasing
-        assert page.get_by_role("columnheader").filter(has_text="val_bal").count() == 1
+        assert page.get_by_role("columnheader").filter(has_text="val_bal").first.is_visible()
     finally:
         server.terminate()
         server.communicate(timeout=30)
