@@ -66,9 +66,7 @@ class Executor:
         """Keep imports and compilation out of the timings."""
         for step in chain_of(job.params):
             if step.name not in self._warm:
-                estimator = step.build(job.params)
-                if hasattr(estimator, "warm_up"):
-                    estimator.warm_up()
+                step.build_warm(job.params)
                 self._warm.add(step.name)
 
     def _validate(self, job: Job, share: Share) -> Outcome:

@@ -102,7 +102,6 @@ def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
 def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
     """An arm's trials that have a score, for Optuna's analyses."""
     study = _new_study()
-    study.sampler = optuna.samplers.RandomSampler(0)
     for outcome in record.trials(task, arm):
         if outcome.val_balanced_accuracy is not None:
             study.enqueue_trial(outcome.job.params)
@@ -113,11 +112,10 @@ def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
 
 
 def random_params(space: Space, arm: str, seed: int) -> Params:
-    study = _new_study()
-    study.sampler = _sampler("random", seed)
-    return space.draw(arm, partial(_suggest, study.ask()))
+    return space.draw(arm, partial(_suggest, _new_study(seed).ask()))
 
 
-def _new_study() -> optuna.Study:
+def _new_study(seed: int = 0) -> optuna.Study:
+    """It samples at random until it is given another sampler."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    return optuna.create_study(direction="maximize")
+    return optuna.create_study(direction="maximize", sampler=_sampler("random", seed))

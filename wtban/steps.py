@@ -54,6 +54,13 @@ class Step:
             estimator.random_state = seed
         return estimator
 
+    def build_warm(self, params: Mapping[str, Value]) -> Any:
+        """With its imports and compilation done, so that they stay out of timings."""
+        estimator = self.build(params)
+        if hasattr(estimator, "warm_up"):
+            estimator.warm_up()
+        return estimator
+
 
 def _same(*names: str) -> dict[str, str]:
     return {name: name for name in names}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bench.speed import stock
+from bench.speed.stock import SIDE
 from wtban.data.folders import ClassFolders
 from wtban.data.images import read_images
 from wtban.features.scaling import Standardizer
 from wtban.features.wavelet import WaveletFeatures
 from wtban.steps import find_step
 
-SIDE, WIDTH = 128, 1024  # of the images, and of the table that the models get
+WIDTH = 1024  # of the table that the models get
 LARGE = 5000  # images; past this the stock GA, SVM and study would take hours
 HEAD = {"dense1": 128, "dense2": 64, "dropout": 0.2, "learning_rate": 1e-3, "batch_size": 64}
 
@@ -26,9 +26,7 @@ Case = Callable[[], tuple[Callable[[], object], Callable[[], object]]]
 
 class Components:
     def __init__(self, folders: ClassFolders) -> None:
-        self.files: list[Path] = [file for files in folders.files.values() for file in files]
-        counts = list(map(len, folders.files.values()))
-        self.y = np.repeat(np.arange(len(counts)), counts)
+        self.files, self.y = folders.labelled()
 
     @cached_property
     def images(self) -> np.ndarray:
@@ -77,21 +75,15 @@ class Components:
     def _selector(self, **params: Any) -> Any:
         # scikit-learn's ANOVA is only right in float64, so both sides get that.
         X = self.X if params["selector"] == "ga" else self.X.astype(np.float64)
-        ours = _ready(find_step("selector", params["selector"]).build(params))
+        ours = find_step("selector", params["selector"]).build_warm(params)
         return partial(stock.select, X, self.y, params), partial(ours.fit, X, self.y)
 
     def _network(self, params: dict[str, Any]) -> Any:
         X = self.X[:, :WIDTH].copy()
-        ours = _ready(find_step("model", params["model"]).build(params))
+        ours = find_step("model", params["model"]).build_warm(params)
         stock.train(X[:: len(X) // 8], self.y[:: len(X) // 8], params | {"epochs": 1})  # imports
         return partial(stock.train, X, self.y, params), partial(ours.fit, X, self.y)
 
     def _svm(self) -> Any:
         X, ours = self.X[:, :WIDTH].copy(), find_step("model", "svm").build({"svm_c": 10.0})
         return [lambda svm=svm: svm.fit(X, self.y).predict(X) for svm in (SVC(C=10), ours)]
-
-
-def _ready(estimator: Any) -> Any:
-    if hasattr(estimator, "warm_up"):
-        estimator.warm_up()
-    return estimator

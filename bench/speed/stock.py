@@ -14,6 +14,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
+SIDE = 128  # of the images
+
 creator.create("StockFitness", base.Fitness, weights=(1.0,))
 creator.create("StockSubset", set, fitness=creator.StockFitness)
 

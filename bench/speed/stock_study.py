@@ -18,8 +18,6 @@ from bench.local_ray import local_ray
 from bench.offline import prepare_mlflow
 from bench.speed import stock
 
-SIDE = 128
-
 
 def trial(config: dict, images: list[np.ndarray], labels: list[np.ndarray]) -> dict[str, Any]:
     params = config["params"]
@@ -37,7 +35,7 @@ def main(data: Path, trials: Path, splits: Path) -> None:
     table = pd.read_csv(splits)
     table["label"] = pd.factorize(table["label"])[0]
     parts = [table[table["split"] == name] for name in ("train", "validation")]
-    images = [stock.decode([data / name for name in part["sample"]], SIDE) for part in parts]
+    images = [stock.decode([data / name for name in part["sample"]], stock.SIDE) for part in parts]
     prepare_mlflow()
     with local_ray(joblib.cpu_count(), 2e8 + 2 * sum(part.nbytes for part in images)) as scratch:
         from ray import tune

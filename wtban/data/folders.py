@@ -30,13 +30,18 @@ class ClassFolders:
     def __len__(self) -> int:
         return sum(map(len, self.files.values()))
 
-    def load(self, side: int) -> Dataset:
+    def labelled(self) -> tuple[list[Path], np.ndarray]:
+        """Every file, and the number of its class."""
         files = [file for of_class in self.files.values() for file in of_class]
+        return files, np.repeat(np.arange(len(self.files)), list(map(len, self.files.values())))
+
+    def load(self, side: int) -> Dataset:
+        files, labels = self.labelled()
         images, properties = read_images(files, side)
         digests = [picture_digest(image) for image in images]
         return Dataset(
             images=images,
-            labels=np.repeat(np.arange(len(self.files)), list(map(len, self.files.values()))),
+            labels=labels,
             classes=list(self.files),
             samples=[file.relative_to(self.root).as_posix() for file in files],
             groups=group_copies(images, digests),

@@ -100,7 +100,7 @@ class RidgeFitness:
         residual = np.tile(self._targets, (len(slots), 1, 1))
         if self._damping is None:
             self._damping = _damping(self._pool[np.resize(slots, SAMPLE), : self._n_fit])
-        direction = self._precondition(residual)
+        direction = _damp(residual, self._damping)
         squares = _inner(residual, direction)
         scores = np.zeros((*residual.shape[:2], len(self._truth)))
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
@@ -111,7 +111,7 @@ class RidgeFitness:
                 step = _divide(squares, _inner(direction, image))
                 residual -= step @ image
                 scores += step @ product[..., self._n_fit :]
-                damped = self._precondition(residual)
+                damped = _damp(residual, self._damping)
                 before, squares = squares, _inner(residual, damped)
                 direction = damped + _divide(squares, before) @ direction
                 error = np.sqrt(np.einsum("ijk,ijk->i", residual, residual) / self._targets.size)
@@ -122,11 +122,6 @@ class RidgeFitness:
                     if not len(active):
                         break
         return settled
-
-    def _precondition(self, residual: np.ndarray) -> np.ndarray:
-        assert self._damping is not None
-        rows = residual.reshape(-1, self._n_fit)
-        return (rows - rows @ self._damping.T @ self._damping).reshape(residual.shape)
 
     def _is_settled(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
         """Whether no held-out row is near changing between right and wrong."""
@@ -150,6 +145,11 @@ def _damping(columns: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(projected.T @ projected / len(columns))
     values = 1 + np.maximum(values, 0)  # with the penalty
     return (basis @ vectors * np.sqrt(1 - values[0] / values)).T.astype(columns.dtype, "C")
+
+
+def _damp(residual: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    rows = residual.reshape(-1, damping.shape[1])
+    return (rows - rows @ damping.T @ damping).reshape(residual.shape)
 
 
 def _inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
