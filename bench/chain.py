@@ -1,40 +1,22 @@
 """Fitting a pipeline step by step, with timings, and with work shared between jobs."""
 
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache, partial, reduce
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
+from bench.clock import Clock
+from bench.sharing import BLOCK, Share, extract_together
+from wtban.data.dataset import Samples, picture_digest
+from wtban.registry import chain_of
 from wtban.seeds import derive_seed, digest
-from wtban.steps import ROLES, Kind, Params, Step, chain_of
+from wtban.steps import Params, Step
+from wtban.tiles import in_blocks
 
-# share(key, compute) gives compute()'s value, perhaps from an earlier job.
-Share = Callable[[str, Callable[[], Any]], Any]
-BLOCK = 512
-
-
-@dataclass
-class Clock:
-    """Seconds by stage, in Counters, whose annotations allow only integers."""
-
-    wall: Any = field(default_factory=Counter)
-    cpu: Any = field(default_factory=Counter)
-
-    def __add__(self, other: "Clock") -> "Clock":
-        return Clock(self.wall + other.wall, self.cpu + other.cpu)
-
-    @contextmanager
-    def charging(self, step: Step) -> Iterator[None]:
-        wall, cpu = time.perf_counter(), time.process_time()
-        yield
-        self.wall[ROLES[step.role]] += time.perf_counter() - wall
-        self.cpu[ROLES[step.role]] += time.process_time() - cpu
+ROWS_AT_ONCE = 512  # since indexing would copy all the images
 
 
 @dataclass(frozen=True)
@@ -52,87 +34,159 @@ class Stage:
     """A pipeline's state after some of its steps."""
 
     estimators: list[Any]
-    fit: Any  # None before the first step, whose input is the images
+    fit: Any
     held: Any
     clock: Clock
+    width: int  # of the last table, before any layout
+    embedder: Any = None  # the model's frozen part, if `fit` and `held` have been through it
 
 
 class Chain:
     def __init__(
-        self, params: Params, images: np.ndarray, cut: Cut, seed: list[object], share: Share
+        self, params: Params, samples: Samples, cut: Cut, seed: list[object], share: Share
     ) -> None:
         """`seed` is what the steps' seeds derive from, besides their own settings."""
         self.steps = chain_of(params)
-        self._params, self._images, self._cut, self._seed = params, images, cut, seed
-        self._share = share
+        self._params, self._cut, self._seed, self._share = params, cut, seed, share
+        self._size, self._take = len(samples), partial(samples.take, kind=self.steps[0].takes[0])
+        self._per_image = sum(step.per_image for step in self.steps)  # they come first
+        self._keeps_tables = True
 
     def transform(self) -> Stage:
-        """Fit and apply every step but the model."""
-        return self._after(len(self.steps) - 1)
+        """Fit and apply every step but the model, and the model's frozen part if it has one."""
+        count = len(self.steps) - 1
+        if not (frozen := self.steps[-1].frozen_part(self._params)):
+            return self._after(count)
+        return self._extract(frozen) if count == self._per_image else self._embed(frozen)
 
-    def train(self, stage: Stage, **validation: Any) -> Stage:
+    def select(self) -> Stage:
+        """Fit the steps up to the selector. The cut is a one-off, so its tables are not kept."""
+        count = 1 + [step.role for step in self.steps].index("selector")
+        self._keeps_tables = False
+        return self._after(count)
+
+    def train(self, stage: Stage, remember: bool = False, **offered: Any) -> Stage:
         """Fit the model, which gets those of the keyword arguments that it takes. The result's
-        `held` has probabilities."""
-        step, clock = self.steps[-1], Clock()
-        model = self._build(step)
-        with clock.charging(step):
-            self._fit(model, stage.fit, **validation)
+        `held` has probabilities. With `remember`, a costly model is kept for a later job."""
+        step = self.steps[-1]
+
+        def fit() -> tuple[Any, Clock]:
+            model, clock = self._build(step), Clock()
+            with clock.charging(step.role):
+                self._fit(model, stage.fit, embedder=stage.embedder, **offered)
+            return model, clock
+
+        if remember and step.shared:
+            key = digest(self._key(len(self.steps), held=False), offered.get("floors") or [])
+            model, paid = self._share(key, fit)
+        else:
+            model, paid = fit()
+        with (clock := Clock()).charging(step.role):
             held = model.predict_proba(stage.held) if len(stage.held) else np.empty((0, 0))
-        return Stage([*stage.estimators, model], stage.fit, held, stage.clock + clock)
+        estimators = [*stage.estimators, model]
+        return replace(stage, estimators=estimators, held=held, clock=stage.clock + paid + clock)
 
     def _after(self, count: int) -> Stage:
-        if count == 0:
-            return Stage([], None, None, Clock())
-        if self.steps[count - 1].shared:
+        if count == self._per_image:
+            return self._extract()
+        if self.steps[count - 1].shared and self._keeps_tables:
             return self._share(self._key(count), lambda: self._apply(count))
         return self._apply(count)
 
     def _apply(self, count: int) -> Stage:
         step, before, clock = self.steps[count - 1], self._after(count - 1), Clock()
-        estimator, known = self._build(step), {}
+        if not before.width:
+            return before
+        estimator, known = self._build(step, before.estimators), {}
         if step.statistic:
             key = digest(self._key(count - 1), step.statistic, self._cut.labels.tolist())
             known["statistic"], paid = self._share(key, lambda: self._statistic(step, before))
             before = replace(before, clock=before.clock + paid)
-        with clock.charging(step):
-            if step.takes == Kind.IMAGES:
-                estimator.fit(self._images[:1])  # extractors learn only the shape
-                fit, held = (self._extract(estimator, r) for r in (self._cut.fit, self._cut.held))
-            else:
-                self._fit(estimator, before.fit, **known)
-                fit = estimator.transform(before.fit)
-                held = estimator.transform(before.held) if len(before.held) else fit[:0]
-        return Stage([*before.estimators, estimator], fit, held, before.clock + clock)
+        with clock.charging(step.role):
+            self._fit(estimator, before.fit, **known)
+            fit = estimator.transform(before.fit)
+            held = estimator.transform(before.held) if len(before.held) else fit[:0]
+        width = fit.shape[1] if fit.ndim == 2 else before.width
+        return Stage([*before.estimators, estimator], fit, held, before.clock + clock, width)
 
     def _statistic(self, step: Step, stage: Stage) -> tuple[Any, Clock]:
         compute, clock = resolve_name(str(step.statistic)), Clock()
-        with clock.charging(step):
+        with clock.charging(step.role):
             return compute(stage.fit, self._cut.labels, self._cut.groups), clock
 
-    def _extract(self, extractor: Any, rows: np.ndarray) -> np.ndarray:
-        """In blocks, since indexing would copy all the images."""
-        sample = extractor.transform(self._images[:1])
-        table = np.empty((len(rows), *sample.shape[1:]), sample.dtype)
-        for start in range(0, len(rows), BLOCK):
-            block = slice(start, start + BLOCK)
-            table[block] = extractor.transform(self._images[rows[block]])
-        return table
+    def _extract(self, embedder: Any = None) -> Stage:
+        """The steps that see one image at a time. Costly ones run once for all splits."""
+        steps, cuts = self.steps[: self._per_image], (self._cut.fit, self._cut.held)
+        estimators = [self._build(step) for step in steps]
+        every = estimators + [embedder] * bool(embedder)
+        for number, estimator in enumerate(every):
+            estimator.fit(_through(every[:number], self._take(np.arange(1))))
+        if embedder or any(step.shared for step in steps):
+            blocks = np.split(np.arange(self._size), range(BLOCK, self._size, BLOCK))
+            settings = [(type(e).__name__, e.get_params()) for e in every]
+            keys = [digest(settings, number) for number in range(len(blocks))]
+            table, clock = extract_together(
+                self._share, keys, lambda index: self._take(blocks[index]), partial(_through, every)
+            )
+            fit, held = (table[rows] for rows in cuts)
+            clock *= sum(map(len, cuts)) / self._size
+        else:
+            with (clock := Clock()).charging("extractor"):
+                fit = self._in_blocks(every, self._cut.fit)
+                held = self._in_blocks(every, self._cut.held) if len(self._cut.held) else fit[:0]
+        width = fit.shape[1] if fit.ndim == 2 else fit.shape[-2] * fit.shape[-1]
+        return Stage(estimators, fit, held, clock, width, embedder)
+
+    def _in_blocks(self, estimators: list[Any], rows: np.ndarray) -> np.ndarray:
+        return in_blocks(
+            lambda i: _through(estimators, self._take(rows[i])), len(rows), ROWS_AT_ONCE
+        )
+
+    def _embed(self, embedder: Any) -> Stage:
+        """Embeddings are known by their pictures, which a later job need not even make."""
+        count = len(self.steps) - 1
+
+        @cache
+        def laid_out() -> tuple[Stage, list[np.ndarray]]:
+            stage = self._after(count)
+            parts = (stage.fit, stage.held) if stage.width else ()
+            return stage, [x[i : i + BLOCK] for x in parts for i in range(0, len(x), BLOCK)]
+
+        def outline() -> tuple[Stage, list[str]]:
+            stage, blocks = laid_out()
+            first = stage.fit[:1].copy()
+            return replace(stage, fit=first, held=None), list(map(picture_digest, blocks))
+
+        stage, pictures = self._share(digest(self._key(count), "outline"), outline)
+        if not stage.width:
+            return stage
+        keys = [digest(embedder.get_params(), stage.fit.shape, name) for name in pictures]
+        table, clock = extract_together(
+            self._share, keys, lambda index: laid_out()[1][index], embedder.fit(stage.fit).transform
+        )
+        fit, held = np.split(table, [len(self._cut.fit)])
+        return replace(stage, fit=fit, held=held, clock=stage.clock + clock, embedder=embedder)
 
     def _fit(self, estimator: Any, X: np.ndarray, **offered: Any) -> None:
         offered["groups"] = self._cut.groups
         taken = {k: v for k, v in offered.items() if has_fit_parameter(estimator, k)}
         estimator.fit(X, self._cut.labels, **taken)
 
-    def _build(self, step: Step) -> Any:
+    def _build(self, step: Step, after: list[Any] | None = None) -> Any:
         seed = derive_seed(*self._seed, step.name, step.settings(self._params))
-        return step.build(self._params, seed)
+        return step.build(self._params, seed, after or [])
 
-    def _key(self, count: int) -> str:
+    def _key(self, count: int, held: bool = True) -> str:
         """Names the output of the first steps. Seeds and labels count only if a step uses them."""
         parts = []
         for step in self.steps[:count]:
             estimator = self._build(step)
             supervised = estimator.__sklearn_tags__().target_tags.required
             labels = self._cut.labels.tolist() if supervised else None
-            parts.append((step.role, step.name, estimator.get_params(), labels))
-        return digest(self._cut.fit.tolist(), self._cut.held.tolist(), parts)
+            seed = getattr(estimator, "random_state", None)
+            parts.append((step.role, step.name, step.settings(self._params), seed, labels))
+        return digest(self._cut.fit.tolist(), held and self._cut.held.tolist(), parts)
+
+
+def _through(estimators: list[Any], values: np.ndarray) -> np.ndarray:
+    return reduce(lambda x, estimator: estimator.transform(x), estimators, values)

@@ -1,8 +1,10 @@
 """Running one job. This is what a worker does, and it needs no Ray."""
 
+import errno
 import re
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,18 +12,24 @@ from typing import Any
 import numpy as np
 import sklearn
 
-from bench.chain import Chain, Clock, Cut, Share, Stage
+from bench.chain import Chain, Cut, Stage
 from bench.jobs import Job, Outcome
 from bench.outage import Outage
+from bench.pilot import foresee
+from bench.sharing import Share, unshared
 from bench.tasks import Task
+from wtban.data.dataset import Samples
 from wtban.data.duplicates import sketch
 from wtban.data.splits import hold_out
+from wtban.registry import chain_of
 from wtban.saving import SavedModel
 from wtban.seeds import derive_seed
 from wtban.stats.scores import balanced_accuracy
-from wtban.steps import chain_of
+from wtban.steps import Params
 
 RESAMPLE_LEAVES_OUT = 0.5
+PAUSE_AFTER_S = 10  # a trial then hands in its finished folds, so that a crash cannot take them
+PILOT_PER_CLASS = 8
 
 
 @dataclass
@@ -36,13 +44,14 @@ class Inputs:
 
 
 class Executor:
-    def __init__(self, inputs: Inputs, images: np.ndarray) -> None:
-        self._inputs, self._images = inputs, images
+    def __init__(self, inputs: Inputs, samples: Samples) -> None:
+        self._inputs, self._samples = inputs, samples
         self._warm: set[str] = set()
 
     def run(self, job: Job, share: Share) -> tuple[Outcome, dict[str, bytes]]:
         """The outcome and, if the job asks for it, the saved model's files."""
         files: dict[str, bytes] = {}
+        done, job = job.folds, job.model_copy(update={"folds": []})
         started = time.perf_counter()
         try:
             self._warm_up(job)
@@ -50,16 +59,20 @@ class Executor:
             # Decoding made every value finite, and checking again would read each table twice.
             with sklearn.config_context(assume_finite=True):
                 if job.kind in ("trial", "threshold"):
-                    outcome = self._validate(job, share)
+                    outcome = self._validate(job, done, share)
                 elif job.kind == "resample":
                     outcome = self._resample(job, share)
+                elif job.kind == "pilot":
+                    outcome = self._pilot(job)
                 else:
                     outcome, files = self._refit(job, share)
         except Outage:
             raise
         except Exception as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise Outage("A worker's disk is full. Free some space.") from error
             outcome = Outcome(job=job, status="failed", reason=_reason(error))
-        outcome.spent_s = time.perf_counter() - started
+        outcome.spent_s = time.perf_counter() - started + sum(fold.spent_s for fold in done)
         return outcome, files
 
     def _warm_up(self, job: Job) -> None:
@@ -69,38 +82,53 @@ class Executor:
                 step.build_warm(job.params)
                 self._warm.add(step.name)
 
-    def _validate(self, job: Job, share: Share) -> Outcome:
-        folds: list[Outcome] = []
-        clock = Clock()
-        for train, validation in self._inputs.tasks[job.task].folds:
-            chain = self._chain(job, train, validation, share, replicate=0)
-            stage, truth = chain.transform(), self._inputs.labels[validation]
-            if stage.fit.shape[1]:
-                floors = [] if folds else job.floors  # the first fold decides
-                stage = chain.train(stage, validation=(stage.held, truth), floors=floors)
-            fold = _describe(job, stage)
-            clock += stage.clock
-            if fold.status != "empty":
-                fold.val_balanced_accuracy = balanced_accuracy(truth, stage.held.argmax(axis=1))
-                fold.probabilities = stage.held.tolist() if job.kind == "threshold" else []
-            if fold.status != "ok":
-                return fold.model_copy(update=_seconds(clock))
-            folds.append(fold)
-            del stage  # or two folds' tables would be held at once
-        return _pool(folds).model_copy(update=_seconds(clock))
+    def _validate(self, job: Job, done: list[Outcome], share: Share) -> Outcome:
+        folds = list(done)
+        for train, validation in self._inputs.tasks[job.task].folds[len(done) :]:
+            if sum(fold.spent_s for fold in folds[len(done) :]) > PAUSE_AFTER_S:
+                return Outcome(job=job, status="paused", folds=folds[len(done) :])
+            started = time.perf_counter()
+            floors = [] if folds else job.floors  # the first fold decides
+            folds.append(self._fold(job, train, validation, share, floors))
+            folds[-1].spent_s = time.perf_counter() - started
+            if folds[-1].status != "ok":
+                return folds[-1].model_copy(update=_total_seconds(folds))
+        return _pool(folds)
+
+    def _fold(
+        self, job: Job, train: np.ndarray, validation: np.ndarray, share: Share, floors: list[float]
+    ) -> Outcome:
+        chain = self._chain(job, train, validation, share, replicate=0)
+        stage, truth = chain.transform(), self._truth(job, validation)
+        if not stage.width:
+            return _describe(job, stage)
+        remember = not self._inputs.tasks[job.task].plan.refits
+        stage = chain.train(stage, remember, validation=(stage.held, truth), floors=floors)
+        fold = _describe(job, stage)
+        fold.val_balanced_accuracy = balanced_accuracy(truth, stage.held.argmax(axis=1))
+        fold.probabilities = stage.held.tolist() if job.kind == "threshold" else []
+        return fold
 
     def _refit(self, job: Job, share: Share) -> tuple[Outcome, dict[str, bytes]]:
+        """A task that does not refit gets its trial's own model, which saw validation rows only
+        to choose an epoch."""
         task = self._inputs.tasks[job.task]
-        chain = self._chain(job, task.development, task.test, share, job.number)
+        fit, validation = (task.development, task.test[:0]) if task.plan.refits else task.folds[0]
+        chain = self._chain(job, fit, np.concatenate([validation, task.test]), share, job.number)
         stage = chain.transform()
-        if not stage.fit.shape[1]:
+        if not stage.width:
             return _describe(job, stage), {}
-        selected = _selected(stage) if job.kind == "finalist" else []
-        stage = chain.train(stage)
+        if task.plan.refits:
+            stage = chain.train(stage)
+        else:
+            held = stage.held[: len(validation)], self._labels(job, validation)
+            stage = chain.train(stage, remember=True, validation=held)
         outcome = _describe(job, stage)
-        outcome.probabilities, outcome.selected = stage.held.tolist(), selected
+        outcome.probabilities = stage.held[len(validation) :].tolist()
+        if job.kind == "finalist" and task.plan.leads:
+            outcome = outcome.model_copy(update=_selection(stage))
         predicted = stage.estimators[-1].predict(stage.fit)
-        outcome.train_accuracy = float(np.mean(predicted == self._labels(job, task.development)))
+        outcome.train_accuracy = float(np.mean(predicted == self._labels(job, fit)))
         return outcome, self._save(job, stage, task.development) if job.save else {}
 
     def _resample(self, job: Job, share: Share) -> Outcome:
@@ -108,26 +136,50 @@ class Executor:
         labels, groups = self._inputs.labels[rows], self._inputs.groups[rows]
         seed = derive_seed(self._inputs.seed, job.task, "resample", job.number)
         kept, _ = hold_out(labels, groups, RESAMPLE_LEAVES_OUT, seed)
-        stage = self._chain(job, rows[kept], rows[:0], _unshared, job.number).transform()
-        return _describe(job, stage).model_copy(update={"selected": _selected(stage)})
+        stage = self._chain(job, rows[kept], rows[:0], share, job.number).select()
+        return _describe(job, stage).model_copy(update=_selection(stage))
+
+    def _pilot(self, job: Job) -> Outcome:
+        task = self._inputs.tasks[job.task]
+        train, n_classes = task.folds[0][0], len(task.plan.classes)
+        labels = self._truth(job, train)
+
+        def run(count: int, params: Params) -> dict[str, float]:
+            some = hold_out(labels, None, count / len(train), 0)[1] if count < len(train) else ...
+            rows = np.arange(len(train[some]))
+            cut = Cut(rows, rows[::4], labels[some], rows)
+            chain = Chain(params, self._samples.only(train[some]), cut, [], unshared)
+            stage = chain.transform()
+            if stage.width:
+                stage = chain.train(stage, validation=(stage.held, cut.labels[::4]))
+            return stage.clock.wall
+
+        seconds = foresee(run, job.params, PILOT_PER_CLASS * n_classes, len(train))
+        return Outcome(job=job, status="ok", wall_s=seconds)
 
     def _chain(
         self, job: Job, fit: np.ndarray, held: np.ndarray, share: Share, replicate: int
     ) -> Chain:
         cut = Cut(fit, held, self._labels(job, fit), self._inputs.groups[fit])
-        return Chain(job.params, self._images, cut, [self._inputs.seed, job.task, replicate], share)
+        return Chain(
+            job.params, self._samples, cut, [self._inputs.seed, job.task, replicate], share
+        )
+
+    def _truth(self, job: Job, rows: np.ndarray) -> np.ndarray:
+        return self._inputs.tasks[job.task].plan.renumber(self._inputs.labels[rows])
 
     def _labels(self, job: Job, rows: np.ndarray) -> np.ndarray:
-        labels = self._inputs.labels[rows]
+        """Those that the job learns from."""
         if not job.shuffle_labels:
-            return labels
+            return self._truth(job, rows)
         seed = derive_seed(self._inputs.seed, job.task, "shuffle", job.number)
-        return np.random.default_rng(seed).permutation(labels)
+        return np.random.default_rng(seed).permutation(self._truth(job, rows))
 
     def _save(self, job: Job, stage: Stage, rows: np.ndarray) -> dict[str, bytes]:
-        trained_on = np.array([sketch(self._images[row]) for row in rows])
-        size = self._images.shape[1]
-        model = SavedModel(job.params, stage.estimators, self._inputs.classes, size, trained_on)
+        images = self._samples.images
+        trained_on = np.array([sketch(images[row]) for row in rows])
+        classes, size = self._inputs.classes, images.shape[1]
+        model = SavedModel(job.params, stage.estimators, classes, size, trained_on)
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
@@ -135,12 +187,10 @@ class Executor:
 
 def _reason(error: Exception) -> str:
     """Without folders, which may name the user: reasons go into MLflow and the report."""
-    text = re.sub(r"(?<![\w.])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+", "", str(error).strip()[:2000])
+    text = re.sub(r"(?<![\w.:/])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+", "", str(error).strip()[:2000])
+    if type(error).__name__ == "ResourceExhaustedError":  # TensorFlow's, with a page of context
+        text = "Out of memory. On a GPU, raise --gpus-per-trial or lower batch_size"
     return f"{type(error).__name__}: {text}"[:500]
-
-
-def _unshared(key: str, compute: Any) -> Any:
-    return compute()
 
 
 def _fitted(stage: Stage, attribute: str) -> Any:
@@ -148,26 +198,31 @@ def _fitted(stage: Stage, attribute: str) -> Any:
     return next((getattr(e, attribute) for e in stage.estimators if hasattr(e, attribute)), None)
 
 
-def _selected(stage: Stage) -> list[int]:
-    support = _fitted(stage, "support_")
-    return [] if support is None else np.flatnonzero(support).tolist()
-
-
-def _seconds(clock: Clock) -> dict[str, Any]:
-    return {"wall_s": dict(clock.wall), "cpu_s": dict(clock.cpu)}
+def _selection(stage: Stage) -> dict[str, Any]:
+    if (get_support := _fitted(stage, "get_support")) is None:
+        return {}
+    return {"selected": np.flatnonzero(get_support()).tolist(), "candidates": len(get_support())}
 
 
 def _describe(job: Job, stage: Stage) -> Outcome:
-    width, curves = stage.fit.shape[1], _fitted(stage, "history_") or {}
+    curves = _fitted(stage, "history_") or {}
     return Outcome(
         job=job,
-        status="empty" if not width else "pruned" if _fitted(stage, "pruned_") else "ok",
-        n_features=width,
+        status="empty" if not stage.width else "pruned" if _fitted(stage, "pruned_") else "ok",
+        n_features=stage.width,
         ga_evaluations=_fitted(stage, "n_evaluations_"),
         epochs_run=len(curves["loss"]) if curves else None,
         curves=curves,
-        **_seconds(stage.clock),
+        wall_s=dict(stage.clock.wall),
+        cpu_s=dict(stage.clock.cpu),
     )
+
+
+def _total_seconds(folds: list[Outcome]) -> dict[str, Any]:
+    return {
+        name: dict(sum((Counter(getattr(fold, name)) for fold in folds), Counter[str]()))
+        for name in ("wall_s", "cpu_s")
+    }
 
 
 def _pool(folds: list[Outcome]) -> Outcome:
@@ -181,4 +236,5 @@ def _pool(folds: list[Outcome]) -> Outcome:
             "ga_evaluations": sum(values("ga_evaluations")) or None,
             "probabilities": [row for rows in values("probabilities") for row in rows],
         }
+        | _total_seconds(folds)
     )

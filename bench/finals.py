@@ -6,7 +6,8 @@ from bench.jobs import Job, Kind, Outcome
 from bench.record import Finals, Record, best_of
 from bench.tasks import MAIN
 from wtban.errors import InputError
-from wtban.steps import Params, Value, chain_of
+from wtban.registry import chain_of
+from wtban.steps import Params, Value
 
 RESAMPLES = 5
 STRONG_CLASSIFIER: Params = {"scaler": "standard", "model": "svm", "svm_c": 10.0}
@@ -64,7 +65,8 @@ def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Jo
     if winner is None:
         return
     tested = len(record.arrays[f"test_{task}"]) > 0
-    seeds = plan.space.refit_seeds
+    place = plan.tasks[task]
+    seeds = plan.space.refit_seeds if place.refits else 1
 
     def jobs(kind: Kind, arm: str, params: Params, count: int) -> list[Job]:
         shuffle = arm == "shuffled_labels"
@@ -74,19 +76,21 @@ def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Jo
         ]
 
     for trial in best:
-        refits = jobs("finalist", trial.job.arm, trial.job.params, seeds if tested else 1)
-        refits[0].save = task == MAIN and trial is winner
-        yield from refits
-        if tested and plan.protocol.positive:
-            yield from jobs("threshold", trial.job.arm, trial.job.params, 1)
-    if tested:
+        if tested or task == MAIN:
+            refits = jobs("finalist", trial.job.arm, trial.job.params, seeds if tested else 1)
+            refits[0].save = task == MAIN and trial is winner
+            yield from refits
+    if tested and place.headline and not place.repeat:
+        if plan.protocol.positive:
+            for trial in best:
+                yield from jobs("threshold", trial.job.arm, trial.job.params, 1)
         sizes = plan.space.size_controls
         sized = next((t.job.params for t in best if sizes and t.job.arm == sizes.arm), None)
-        for name, params in _controls(winner, sized):
+        for name, params in _controls(best, sized):
             yield from jobs("control", name, params, seeds)
         for extractor, name in ("border", "border_only"), ("thumbnail", "thumbnail"):
             yield from jobs("control", name, {"extractor": extractor, **STRONG_CLASSIFIER}, 1)
-        if sizes and sized:
+        if sizes and sized and not place.suffix:
             for selector in dict.fromkeys(["top_k", str(sized["selector"]), "random_k"]):
                 for k in dict.fromkeys(sizes.equal_k):
                     yield from jobs("equal_k", selector, _with(sized, selector, k=k), seeds)
@@ -95,10 +99,13 @@ def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Jo
             yield from jobs("resample", trial.job.arm, trial.job.params, RESAMPLES)
 
 
-def _controls(winner: Outcome, sized: Params | None) -> Iterator[tuple[str, Params]]:
+def _controls(best: list[Outcome], sized: Params | None) -> Iterator[tuple[str, Params]]:
+    if selecting := winner_of([trial for trial in best if "selector" in trial.job.params]):
+        yield "all_features", _with(selecting.job.params, None)
+    winner = winner_of(best)
+    assert winner
     params = winner.job.params
     if "selector" in params:
-        yield "all_features", _with(params, None)
         # A test of significance would keep nothing from shuffled labels, and so prove nothing.
         params = _with(params, "top_k", k=winner.n_features or 1)
     if sized:
@@ -112,5 +119,7 @@ def _with(params: Params, selector: str | None, **settings: Value) -> Params:
     merged = {name: value for name, value in params.items() if name != "selector"} | settings
     if selector:
         merged["selector"] = selector
-    steps = chain_of(merged)
-    return {name: merged[name] for step in steps for name in (step.role, *step.parameters)}
+    kept: Params = {}
+    for step in chain_of(merged):
+        kept |= {step.role: step.name} | step.settings(merged)
+    return kept

@@ -16,6 +16,7 @@ Kind = Literal[
     "control",  # the same, for a baseline
     "equal_k",  # the same, for a selector held to a given size
     "resample",  # fit only the selector, on a subsample
+    "pilot",  # foresee a trial's seconds from a small one; it is not recorded
 ]
 
 
@@ -28,17 +29,20 @@ class Job(BaseModel):
     floors: list[float] = []  # per epoch, the validation score under which a trial is pruned
     shuffle_labels: bool = False
     save: bool = False  # send the fitted model back
+    folds: list["Outcome"] = []  # that were finished before a pause
 
     @property
     def key(self) -> str:
         if self.kind == "trial":
             return f"trial-{self.number}"
-        return f"{self.kind}-{digest(self.model_dump(exclude_defaults=True))[:16]}"
+        return (
+            f"{self.kind}-{digest(self.model_dump(exclude={'folds'}, exclude_defaults=True))[:16]}"
+        )
 
 
 class Outcome(BaseModel):
     job: Job
-    status: Literal["ok", "empty", "pruned", "failed"]
+    status: Literal["ok", "empty", "pruned", "failed", "paused"]
     reason: str = ""
     n_features: int | None = None
     val_balanced_accuracy: float | None = None
@@ -52,7 +56,12 @@ class Outcome(BaseModel):
     curves: dict[str, list[float]] = {}  # per epoch, on the first fold
     probabilities: list[list[float]] = []  # of the held rows, in order
     selected: list[int] = []
+    candidates: int = 0  # the features that the selector chose among
+    folds: list["Outcome"] = []  # of a paused job: those finished since it was handed out
     node: str = ""
+    device: str = ""  # "cpu", or the card's name
+    gpu_share: float = 0
+    gpu_ids: str = ""  # the worker's CUDA_VISIBLE_DEVICES
 
     @property
     def cost_s(self) -> float:

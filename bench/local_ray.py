@@ -4,58 +4,101 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from bench.memory import available_memory
+import joblib
+import psutil
+
+from bench import gpus
+from bench.memory import Footprint, available_memory, plan_memory
 from bench.offline import environment, prepare_ray
+from bench.pool import Allotment
 from wtban.errors import InputError
 
 MAX_TMPDIR = 26  # bytes; Ray's sockets lie deep inside, and their paths are capped at 107
-TUNE_SETTINGS = {
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the record makes snapshots needless
-    "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner at any verbosity
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
-    # Or Ray refuses a store that is larger than /dev/shm, or over 2 GB on a Mac.
-    "RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1",
-    "RAY_ENABLE_MAC_LARGE_OBJECT_STORE": "1",
-}
+# Or Ray refuses a store that is larger than /dev/shm, or over 2 GB on a Mac.
+ANY_STORE = {"RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1", "RAY_ENABLE_MAC_LARGE_OBJECT_STORE": "1"}
+
+
+class Machine:
+    shares_files = True
+
+    def __init__(self, gpu_share: float | None) -> None:
+        prepare_ray()
+        self.home: str | None = str(Path.home())
+        installed = 0 if gpu_share == 0 else gpus.installed_gpus()
+        self.gpus = installed and gpus.usable_gpus()
+        self.notices = []
+        if installed and not self.gpus:
+            problem = f"TensorFlow cannot use this machine's {installed} GPU(s)"
+            if gpu_share:
+                raise InputError(f"{problem}. {gpus.FIX}")
+            self.notices.append(f"{problem}, so trials run on CPUs. {gpus.FIX}")
+        elif gpu_share and not self.gpus:
+            raise InputError("This machine has no NVIDIA GPU. Leave out --gpus-per-trial.")
+
+    def cpus(self) -> int:
+        return joblib.cpu_count()
+
+    def allot(
+        self, footprint: Footprint, workers: int | None, cache_gb: float, gpu_share: float
+    ) -> Allotment:
+        on_cards = gpus.slots_on(self.gpus, gpu_share)
+        if workers and workers > on_cards:
+            raise InputError(
+                f"{self.gpus} GPU(s) hold {on_cards} trial(s) at {gpu_share:g} each, too few for "
+                f"--workers {workers}. Lower that, or --gpus-per-trial."
+            )
+        self._budget = budget = plan_memory(footprint, workers, cache_gb, most=on_cards)
+        return Allotment(budget.workers, budget.cache, gpu_share, {"cpu": 1, "gpu": gpu_share})
+
+    def running(self) -> AbstractContextManager[None]:
+        return local_ray(self._budget.workers, self._budget.object_store, self.gpus)
+
+    def slots(self, thorough: bool) -> int:
+        return self._budget.workers
 
 
 @contextmanager
-def local_ray(workers: int, store_bytes: float) -> Iterator[Path]:
-    """Gives a scratch folder, which is deleted afterwards with Ray's logs."""
+def local_ray(workers: int, store_bytes: float, n_gpus: int = 0) -> Iterator[None]:
     prepare_ray()
     import ray
 
     if ray.is_initialized():
         raise InputError("Ray is running in this process already. Call ray.shutdown() first.")
     parent = None if len(tempfile.gettempdir().encode()) <= MAX_TMPDIR else "/tmp"
-    with (
-        tempfile.TemporaryDirectory(prefix="wtban", dir=parent, ignore_cleanup_errors=True) as name,
-        environment(**TUNE_SETTINGS),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", module="ray")
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(
+        prefix="wtban", dir=parent, ignore_cleanup_errors=True
+    ) as name:
         # Unless this file is in its HOME, Ray asks cloud metadata services where it is running.
-        (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+        (Path(name) / "ray_bootstrap_config.yaml").write_text("{}")
+        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         try:
-            with environment(HOME=name, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
+            with environment(HOME=name, **threads, **ANY_STORE), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="ray")
                 ray.init(
                     address="local",
                     include_dashboard=False,
                     num_cpus=workers,
-                    num_gpus=0,
+                    num_gpus=n_gpus,
                     object_store_memory=int(store_bytes),
                     _memory=int(available_memory()),  # Ray would count the whole store as used
                     log_to_driver=False,
                     logging_level=logging.CRITICAL,
                     _temp_dir=name,
                 )
-            logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-            yield scratch
+            yield
         finally:
+            family = psutil.Process().children(recursive=True)
             ray.shutdown()
+            _kill_stragglers(family, name)
+
+
+def _kill_stragglers(family: list[psutil.Process], folder: str) -> None:
+    """Ray leaves processes behind when it is stopped while it starts, and workers that are busy."""
+    for process in family:
+        with suppress(psutil.Error):
+            command = " ".join(process.cmdline())
+            if folder in command or command.startswith("ray::"):
+                process.kill()

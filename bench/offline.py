@@ -9,23 +9,28 @@ from contextlib import contextmanager
 from wtban.errors import InputError
 
 LOOPBACK_ONLY = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, it works on Linux
+QUIET_RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` packs up the working folder
+}
 
 
 def prepare_ray() -> None:
+    """For a Ray of our own."""
     if "ray" in sys.modules and os.environ.get(LOOPBACK_ONLY) != "0":
         raise InputError(
             "Ray is imported already, and would listen on every network interface. Restart "
             f"Python, and run the study first or set {LOOPBACK_ONLY}=0 before importing Ray."
         )
-    os.environ.update(
-        {
-            LOOPBACK_ONLY: "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` packs up the working folder
-            "RAY_AUTH_MODE": "token",  # keeps other users of the machine out
-        }
-    )
+    os.environ.update(QUIET_RAY | {LOOPBACK_ONLY: "0", "RAY_AUTH_MODE": "token"})
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one to ~/.ray
+
+
+def prepare_ray_for_cluster() -> None:
+    """Its addresses and its token are the user's."""
+    os.environ.update(QUIET_RAY)
+    if os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}:
+        os.environ.setdefault("RAY_AUTH_MODE", "token")
 
 
 def prepare_mlflow() -> None:

@@ -3,3 +3,6 @@
 
 class Outage(Exception):
     """The machinery failed, not the job. The study stops, and the job is left to be run again."""
+
+
+TIMED_OUT = "It met the time limit"

@@ -3,6 +3,7 @@
 import platform
 import re
 import uuid
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,18 +20,24 @@ from bench.tasks import Task, splits_table
 from search_spaces import Space
 from wtban.data.audit import audit, copies_table
 from wtban.data.dataset import Dataset, choose_classes
-from wtban.errors import InputError
+from wtban.errors import InputError, listed
 from wtban.seeds import digest
 
 LIBRARIES = "numpy scipy scikit-learn pywavelets deap numba tensorflow keras ray optuna mlflow"
 
 
 def make_plan(
-    settings: Settings, space: Space, replay: list[Job] | None, data: Dataset, tasks: list[Task]
+    settings: Settings,
+    space: Space,
+    replay: list[Job] | None,
+    data: Dataset,
+    tasks: list[Task],
+    scaled_down: Sequence[str] = (),
 ) -> Plan:
     # Class names as the data spells them, so that two spellings make one study.
     protocol = settings.protocol
     protocol.classes = protocol.classes and data.classes
+    protocol.two_class = protocol.two_class and choose_classes(data.classes, protocol.two_class)
     if protocol.positive is not None:
         if len(data.classes) != 2:
             raise InputError("--positive needs exactly two classes. Choose them with --classes.")
@@ -41,7 +48,8 @@ def make_plan(
         space=space,
         replay=replay,
         classes=data.classes,
-        tasks=[task.name for task in tasks],
+        tasks={task.name: task.plan for task in tasks},
+        scaled_down=list(scaled_down),
         fingerprint=data.fingerprint,
         synthetic=settings.data is None,
         audit=audit(data, splits_table(data, tasks)),
@@ -91,10 +99,24 @@ def _identity(plan: Plan) -> dict[str, object]:
     # Defaults are left out, so that a later release's new option keeps the folder's name.
     return {
         "protocol": plan.protocol.model_dump(exclude_defaults=True),
-        "space": plan.space.model_dump(exclude={"trials"}, exclude_defaults=True),
+        "space": plan.space.model_dump(exclude={"trials", "trial_hours"}, exclude_defaults=True),
         "arms": plan.arms,  # their order numbers the trials
         "replay": [job.model_dump(exclude_defaults=True) for job in plan.replay or []],
     }
+
+
+def _differences(old: Plan, new: Plan) -> list[str]:
+    if bool(old.scaled_down) != bool(new.scaled_down):
+        return [f"size, which --{'no-' * bool(old.scaled_down)}full-size would keep"]
+
+    def flat(plan: Plan) -> dict[str, object]:
+        fields = plan.space.model_dump(exclude={"trials", "trial_hours", "arms", "parameters"})
+        arms = plan.space.arms.items()
+        own = {f"{arm}'s {name}": domain for arm, some in arms for name, domain in some.items()}
+        return fields | {"its arms": plan.arms} | plan.space.parameters | own
+
+    was, now = flat(old), flat(new)
+    return [name for name in was | now if was.get(name) != now.get(name)]
 
 
 def _check_same(record: Record, new: Plan, data: Dataset) -> None:
@@ -108,7 +130,7 @@ def _check_same(record: Record, new: Plan, data: Dataset) -> None:
     if was["replay"] != now["replay"]:
         changes.append("the --replay trials differ")
     elif (was["space"], was["arms"]) != (now["space"], now["arms"]):
-        changes.append("the search space differs")
+        changes.append(f"the search space differs in {listed(_differences(old, new))}")
     if old.fingerprint != new.fingerprint or (record.arrays["groups"] != data.groups).any():
         changes.append(
             f"the images or their labels differ ({len(record.arrays['labels'])} images then, "

@@ -16,6 +16,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from bench.files import write_durably
 from bench.jobs import Job, Outcome
 from bench.settings import Protocol
+from bench.tasks import TaskPlan
 from search_spaces import Space
 from wtban.data.audit import Audit
 from wtban.errors import InputError
@@ -36,7 +37,8 @@ class Plan(BaseModel):
     replay: list[Job] | None
     threads_per_trial: int = 1
     classes: list[str]
-    tasks: list[str]
+    tasks: dict[str, TaskPlan]
+    scaled_down: list[str] = []  # for want of a GPU
     fingerprint: str
     synthetic: bool
     audit: Audit
@@ -48,8 +50,12 @@ class Plan(BaseModel):
         return list(dict.fromkeys(job.arm for job in self.replay or []) or self.space.arms)
 
     @property
-    def chance(self) -> float:
-        return 1 / len(self.classes)
+    def leads(self) -> dict[str, str]:
+        """For each suffix of rows, the task that chooses their winner."""
+        return {task.suffix: name for name, task in self.tasks.items() if task.leads}
+
+    def classes_of(self, task: str) -> list[str]:
+        return [self.classes[label] for label in self.tasks[task].classes]
 
 
 class Finals(BaseModel):
@@ -69,6 +75,7 @@ class Record:
         self.plan = _read_plan(folder)
         self.outcomes: dict[str, Outcome] = {}
         self.finals: list[Finals] = []
+        self.folds: dict[str, list[Outcome]] = {}  # that unfinished jobs have handed in
         # A line counts once its newline is written; a crash may have left half of one.
         *lines, _ = (folder / LOG).read_bytes().split(b"\n")
         self._size = sum(len(line) + 1 for line in lines)
@@ -128,8 +135,11 @@ class Record:
     def _remember(self, entry: Outcome | Finals) -> None:
         if isinstance(entry, Finals):
             self.finals.append(entry)
+        elif entry.status == "paused":
+            self.folds.setdefault(entry.job.key, []).extend(entry.folds)
         else:
             self.outcomes[entry.job.key] = entry
+            self.folds.pop(entry.job.key, None)
 
 
 def best_of(trials: list[Outcome]) -> Outcome | None:

@@ -11,7 +11,8 @@ from search_spaces import Range, Space
 from search_spaces.schema import ARM_NAME
 from wtban.data.delimited import read_rows
 from wtban.errors import InputError, listed
-from wtban.steps import PARAMETERS, Params, Step, Value, chain_of
+from wtban.registry import PARAMETERS, chain_of
+from wtban.steps import Params, Step, Value
 
 BLANKS = {"na", "n/a", "nan", "null", "none", "-"}
 
@@ -46,11 +47,11 @@ def _job(index: int, cells: dict[str, str], fixed: Params) -> Job:
     number = cells.get("trial", str(index))
     if not re.fullmatch(r"\d{1,9}([.,]0{1,2})?", number):
         raise InputError(f"trial should be a whole number; got {number!r}.")
-    values = fixed | {name: cell.lower() for name, cell in cells.items()}
+    values = fixed | cells
     params: Params = {}
     for step in chain_of(values):
         params[step.role] = step.name
-        for name in step.parameters:
+        for name in step.names(values):
             if name not in values:
                 raise InputError(f"{step.role} {step.name} needs a value for {name}.")
             params[name] = _value(step, name, values[name])
@@ -67,4 +68,4 @@ def _value(step: Step, name: str, cell: Value) -> Value:
     grouped = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
     if grouped:
         raise InputError(f"{name} is {cell!r}, which is ambiguous. Write no thousands separator.")
-    return step.read(name, cell.replace(",", "."))
+    return step.read(name, re.sub(r"^(-?\d*),", r"\1.", cell))

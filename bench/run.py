@@ -44,9 +44,31 @@ def main(
     positive: Annotated[
         Text, _option("CLASS", "Of two classes, give this one's sensitivity at a set specificity.")
     ] = None,
+    two_class: Annotated[
+        Text, _option("A,B", "Also compare the arms on just these two classes.")
+    ] = None,
+    backbone: Annotated[
+        Text,
+        _option(
+            "NAME", "The pretrained trunk: vgg19, vgg19:weights.h5, hf://timm/resnet18.a1_in1k."
+        ),
+    ] = None,
+    full_size: Annotated[
+        bool | None,
+        typer.Option(help="Run a paper's space as published. Default: only with a GPU."),
+    ] = None,
     seed: Annotated[Count, _option("N", "Default: 0.")] = None,
     workers: Annotated[
         Count, _option("N", "Trials at a time. Default: what the cores and memory allow.")
+    ] = None,
+    address: Annotated[
+        Text, _option("HOST:PORT", "Join this Ray cluster, from one of its nodes.")
+    ] = None,
+    gpus_per_trial: Annotated[
+        Number, _option("X", "A trial's share of a GPU, from 0 to 1. Default: by the trials' size.")
+    ] = None,
+    trial_timeout: Annotated[
+        Text, _option("T", "A trial that takes longer fails. Default: the space's, or 2h.")
     ] = None,
     time_budget: Annotated[
         Text, _option("T", "Search for this long (90s, 10m, 2h), with equal compute per arm.")

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bench.files import replace_folder
 from bench.finals import begin_finals
@@ -21,11 +21,13 @@ class Schedule:
         worker_seconds: float | None,
         finals: bool,
         on_outcome: Callable[[Outcome], None],
+        pilots: Sequence[Job] = (),
     ) -> None:
         """`worker_seconds` is the time budget over all workers, which the arms share equally."""
         self._record, self._on_outcome = record, on_outcome
         plan = record.plan
         self._queue = deque(job for job in plan.replay or [] if job.key not in record.outcomes)
+        self._queue.extend(pilots)
         self._searches = [
             ArmSearch(record, task, arm, trials_per_task)
             for task in ([] if plan.replay else plan.tasks)
@@ -53,25 +55,33 @@ class Schedule:
             return None
         job = self._queue.popleft()
         self._running[job.key] = job, time.monotonic()
-        return job
+        return job.model_copy(update={"folds": list(self._record.folds.get(job.key, []))})
 
     def finish(self, outcome: Outcome, model_files: dict[str, bytes]) -> None:
         if model_files:
             replace_folder(self._record.folder / "model", model_files)
-        self._record.append(outcome)
-        del self._running[outcome.job.key]
+        if outcome.job.kind != "pilot":
+            self._record.append(outcome)
+        job, _ = self._running.pop(outcome.job.key)
+        if outcome.status == "paused":
+            self._queue.appendleft(job)
+            return
         self._charge(outcome)
         self._on_outcome(outcome)
 
-    def lost(self, job: Job) -> None:
+    def lost(self, key: str) -> None:
         """The job's worker died."""
+        job, _ = self._running[key]
         self._tries[job.key] += 1
         if self._tries[job.key] < MAX_TRIES:
             del self._running[job.key]
             self._queue.appendleft(job)
         else:
-            reason = f"Its worker died {MAX_TRIES} times, perhaps for lack of memory"
-            self.finish(Outcome(job=job, status="failed", reason=reason), {})
+            self.fail(key, f"Its worker died {MAX_TRIES} times, perhaps for lack of memory")
+
+    def fail(self, key: str, reason: str, spent_s: float = 0) -> None:
+        job, _ = self._running[key]
+        self.finish(Outcome(job=job, status="failed", reason=reason, spent_s=spent_s), {})
 
     def _refill(self) -> None:
         if self._queue:

@@ -26,11 +26,11 @@ class ArmSearch:
     def __init__(self, record: Record, task: str, arm: str, trials_per_task: int) -> None:
         self.task, self.arm = task, arm
         self._record, self._plan = record, record.plan
-        arms, tasks = self._plan.arms, self._plan.tasks
+        arms, tasks = self._plan.arms, list(self._plan.tasks)
         self._first = arms.index(arm) * len(tasks) + tasks.index(task)
         self._stride = len(arms) * len(tasks)
         recorded = [trial.job.number // self._stride + 1 for trial in record.trials(task, arm)]
-        self.total = max([len(range(arms.index(arm), trials_per_task, len(arms))), *recorded])
+        self.total = max([self._plan.space.shares(trials_per_task)[arm], *recorded])
         self.asked = 0
         self._told: list[Outcome] = []
         self.study = _new_study()
@@ -74,8 +74,8 @@ class ArmSearch:
             self.study.tell(len(self._told), state=TrialState.FAIL)
         else:
             # A pruned trial counts with the score that it had reached.
-            score = outcome.val_balanced_accuracy
-            self.study.tell(len(self._told), self._plan.chance if score is None else score)
+            score, chance = outcome.val_balanced_accuracy, self._plan.tasks[self.task].chance
+            self.study.tell(len(self._told), chance if score is None else score)
         self._told.append(outcome)
 
 

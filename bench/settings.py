@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from bench.tracking_uri import DEFAULT_URI
 from wtban.checks import first_problem
 from wtban.errors import InputError
+from wtban.trunks.names import Backbone
 
 MAX_TRIALS = 100_000
 Folds = Annotated[int, Field(ge=2, le=100)]
@@ -25,12 +26,13 @@ class Protocol(BaseModel):
     folds: Folds | None = None
     outer_folds: Folds | None = None
     positive: str | None = None
+    two_class: list[str] | None = None
     seed: int = Field(default=0, ge=0)
     lag: int = Field(default=6, ge=1)
     sampler: Literal["tpe", "random"] = "tpe"
     prune: bool = False  # it saves too little to be the default; see docs/speed.md
 
-    @field_validator("classes", mode="before")
+    @field_validator("classes", "two_class", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         if isinstance(value, str):
@@ -52,7 +54,12 @@ class Settings(Protocol):
     out: Path | None = None
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | None = None
     time_budget: Annotated[float, Field(gt=0)] | None = None  # seconds
+    trial_timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None  # seconds
     test: bool = True
+    backbone: Backbone | None = None
+    full_size: bool | None = None  # by default, if there is a GPU
+    address: str | None = None
+    gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     cache_gb: float = Field(default=5.2, ge=0)
     tracking_uri: str = DEFAULT_URI
@@ -62,7 +69,7 @@ class Settings(Protocol):
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
 
-    @field_validator("time_budget", mode="before")
+    @field_validator("time_budget", "trial_timeout", mode="before")
     @classmethod
     def _duration(cls, value: object) -> object:
         if not isinstance(value, str):
@@ -74,9 +81,16 @@ class Settings(Protocol):
             raise ValueError("should be a duration such as 90s, 10m or 1h30m")
         return sum(float(number) * UNITS[unit] for number, unit in re.findall(part, text))
 
+    @field_validator("gpus_per_trial")
+    @classmethod
+    def _usable_share(cls, share: float | None) -> float | None:
+        if share and share < 0.01:
+            raise ValueError("should be 0, or from 0.01 to 1")
+        return share
+
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        for name in ("trials", "time_budget", "outer_folds"):
+        for name in ("trials", "time_budget", "outer_folds", "two_class"):
             if self.replay and getattr(self, name):
                 raise ValueError(f"--replay runs just its own trials; leave out {option(name)}.")
         if self.outer_folds and "test_size" in self.model_fields_set:

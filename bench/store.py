@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 from ray.exceptions import ObjectLostError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bench.outage import Outage
 
@@ -24,9 +25,12 @@ class Store:
         self._claims: dict[str, tuple[str, asyncio.Event]] = {}
         self._alarms: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
-    async def get_or_claim(self, key: str, job: str) -> list[ray.ObjectRef] | None:
-        """None means that the caller must compute the value, and others will wait for it."""
+    async def get_or_claim(self, key: str, job: str, wait: bool) -> list[ray.ObjectRef] | None:
+        """None means that the caller must compute the value, and others will wait for it. An
+        empty list means that another job is at it."""
         while key in self._claims:
+            if not wait:
+                return []
             await self._claims[key][1].wait()
         if key not in self._values:
             self._claims[key] = job, asyncio.Event()
@@ -59,19 +63,27 @@ class Store:
 
 
 def start_store(budget: float) -> Any:
-    return ray.remote(Store).options(num_cpus=0, max_concurrency=10_000).remote(budget)
+    """On the driver's node, which is the one that cannot leave."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    store = ray.remote(Store).options(num_cpus=0, max_concurrency=10_000, scheduling_strategy=here)
+    return store.remote(budget)
 
 
-def share(store: Any, job: str, key: str, compute: Callable[[], Any]) -> Any:
+def share(store: Any, job: str, key: str, compute: Callable[[], Any], wait: bool = True) -> Any:
     """The value for `key`, computed here only if no other job has it or is at it."""
     try:
-        return _get_or_compute(store, job, key, compute)
+        return _get_or_compute(store, job, key, compute, wait)
     except RayError as error:
-        raise Outage(type(error).__name__) from error
+        raise Outage(
+            f"Ray could not hold the work that trials share ({type(error).__name__}). Check that "
+            "there is free memory and disk."
+        ) from error
 
 
-def _get_or_compute(store: Any, job: str, key: str, compute: Callable[[], Any]) -> Any:
-    while found := ray.get(store.get_or_claim.remote(key, job)):
+def _get_or_compute(store: Any, job: str, key: str, compute: Callable[[], Any], wait: bool) -> Any:
+    while (found := ray.get(store.get_or_claim.remote(key, job, wait))) is not None:
+        if not found:
+            return None
         try:
             return ray.get(found[0])
         except ObjectLostError:  # it went with the worker that made it

@@ -1,33 +1,54 @@
 """A study from start to end."""
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from bench.command import make_console
+from bench.estimate import Estimate
 from bench.execution import Inputs
 from bench.finals import check_arms
+from bench.gpus import default_share
+from bench.identity import identity
 from bench.jobs import Outcome
-from bench.local_ray import local_ray
-from bench.memory import Budget, plan_memory
-from bench.offline import prepare_ray
+from bench.local_ray import Machine
+from bench.memory import Footprint
+from bench.offline import prepare_ray_for_cluster
 from bench.planning import default_folder, make_plan, open_or_begin
+from bench.pool import Allotment, Pool
+from bench.recipe import Recipe, make_recipe
 from bench.record import Record, locked
-from bench.replay import read_replay
 from bench.report import rebuild
 from bench.results.summary import Results
 from bench.schedule import Schedule
-from bench.settings import MAX_TRIALS, Settings, read_settings
+from bench.settings import Settings, read_settings
 from bench.tasks import Task, make_tasks
-from bench.terminal import ProgressBar, show_results, show_start
+from bench.terminal import ProgressBar, show_estimate, show_results, show_start
 from bench.tracking import Tracker
 from bench.tracking_uri import checked_uri
-from search_spaces import Space, load_space
-from wtban.data.dataset import Dataset
+from search_spaces import load_space
+from wtban.data.dataset import Dataset, Samples
 from wtban.data.folders import list_class_folders
 from wtban.data.phantoms import phantoms
 from wtban.errors import InputError
+
+IN_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+
+
+@dataclass
+class _Study:
+    settings: Settings
+    recipe: Recipe
+    pool: Pool
+    allotment: Allotment
+    data: Dataset
+    tasks: list[Task]
 
 
 def run_study(*, quiet: bool = False, **options: Any) -> Results:
@@ -37,83 +58,112 @@ def run_study(*, quiet: bool = False, **options: Any) -> Results:
     settings = read_settings(options)
     uri = checked_uri(settings.tracking_uri)
     space = load_space(settings.space)
-    replay = read_replay(settings.replay, space) if settings.replay else None
-    trials = _trials_per_task(settings, space)
-    prepare_ray()
-    data, budget = _load(settings, space, console)
-    tasks = make_tasks(
-        data, settings.seed, settings.test_size, settings.folds, settings.outer_folds
-    )
-    plan = make_plan(settings, space, replay, data, tasks)
-    folder = settings.out or default_folder(settings, plan)
-    with locked(folder):
-        record = open_or_begin(folder, plan, data, tasks)
-        show_start(console, record, budget.workers)
-        tracker = _run_jobs(record, settings, trials, budget, data, tasks, uri, console)
-        results = rebuild(record)
-        show_results(console, results)
-        if error := tracker.finish(results):
-            console.print(
-                f"! MLflow is behind ({error}). Nothing is lost: the same command catches it up.",
-                style="yellow",
-            )
-        else:
-            console.print("For MLflow's leaderboard: python -m bench.ui")
+    subset = settings.classes, settings.per_class, settings.seed
+    source = list_class_folders(settings.data, *subset) if settings.data else phantoms(*subset)
+    with _pool(settings) as pool:
+        recipe = make_recipe(settings, space, pool.gpus > 0, console)
+        allotment = _allot(settings, recipe, pool, len(source))
+        with console.status(f"Reading {len(source)} images"):
+            data = source.load(recipe.space.image_size)
+        tasks = make_tasks(data, settings, recipe.space)
+        plan = make_plan(settings, recipe.space, recipe.replay, data, tasks, recipe.scaled_down)
+        folder = settings.out or default_folder(settings, plan)
+        with _naming_a_full_disk(folder), locked(folder):
+            record = open_or_begin(folder, plan, data, tasks)
+            show_start(console, record, allotment, pool.notices)
+            study = _Study(settings, recipe, pool, allotment, data, tasks)
+            tracker = _run_jobs(study, record, uri, console)
+            results = rebuild(record)
+            show_results(console, results)
+            if error := tracker.finish(results):
+                behind = f"! MLflow is behind ({error}). Nothing is lost"
+                console.print(f"{behind}: the same command catches it up.", style="yellow")
+            else:
+                console.print("For MLflow's leaderboard: python -m bench.ui")
     check_arms(record)
     return results
 
 
-def _trials_per_task(settings: Settings, space: Space) -> int:
-    trials = settings.trials or (MAX_TRIALS if settings.time_budget else space.trials)
-    if trials < len(space.arms) and not settings.replay:
+def _pool(settings: Settings) -> AbstractContextManager[Pool]:
+    if not (address := settings.address or ("auto" if IN_RAY_JOB in os.environ else None)):
+        return nullcontext(Machine(settings.gpus_per_trial))
+    prepare_ray_for_cluster()
+    from bench.cluster import joined
+
+    return joined(address, settings.gpus_per_trial)
+
+
+def _allot(settings: Settings, recipe: Recipe, pool: Pool, samples: int) -> Allotment:
+    share = settings.gpus_per_trial
+    if share is None:
+        share = default_share(recipe.space, pool.gpus, settings.workers or pool.cpus())
+    trunk_bytes = max((file.stat().st_size for file in recipe.trunks.values()), default=0)
+    footprint = Footprint(samples, recipe.space.image_size**2, trunk_bytes)
+    return pool.allot(footprint, settings.workers, settings.cache_gb, share)
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise InputError(
-            f"--trials should be at least {len(space.arms)}, one per arm; got {trials}."
-        )
-    return trials
+            f"The disk is full, at {error.filename or folder}. Finished trials are kept; free some "
+            "space, and run the same command to go on."
+        ) from None
 
 
-def _load(settings: Settings, space: Space, console: Console) -> tuple[Dataset, Budget]:
-    subset = settings.classes, settings.per_class, settings.seed
-    source = list_class_folders(settings.data, *subset) if settings.data else phantoms(*subset)
-    budget = plan_memory(len(source), space.image_size, settings.workers, settings.cache_gb)
-    with console.status(f"Reading {len(source)} images"):
-        return source.load(space.image_size), budget
-
-
-def _run_jobs(
-    record: Record,
-    settings: Settings,
-    trials: int,
-    budget: Budget,
-    data: Dataset,
-    tasks: list[Task],
-    uri: str,
-    console: Console,
-) -> Tracker:
-    """Takes the images out of `data`, so that the object store has the only copy."""
+def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Tracker:
+    """Takes the images out of the data set, so that the object store has the only copy."""
     # Before the tracker's thread starts: two threads must not import a library at once.
     import ray
+    from ray import tune
 
-    from bench.runner import run_jobs
+    from bench.runner import ScheduleSearcher, run_jobs
     from bench.store import start_store
-    from bench.worker import Context
+    from bench.worker import Context, Worker
+
+    settings, pool, allotment, data = study.settings, study.pool, study.allotment, study.data
+    trials, budget = study.recipe.trials, settings.time_budget
+    estimate = (
+        None if budget or settings.replay else Estimate(record, study.tasks, trials, settings.test)
+    )
 
     def on_outcome(outcome: Outcome) -> None:
-        tracker.notify()
-        bar.update(outcome, schedule.total_trials, schedule.total_finals)
+        if estimate and outcome.job.kind == "pilot":
+            show_estimate(console, estimate.add(outcome), pool.slots(False))
+        else:
+            tracker.notify()
+            bar.update(outcome, schedule.total_trials, schedule.total_finals)
 
-    worker_seconds = settings.time_budget and settings.time_budget * budget.workers
-    schedule = Schedule(record, trials, worker_seconds, settings.test, on_outcome)
-    bar = ProgressBar(console, record, settings.time_budget)
+    pilots, worker_seconds = (
+        estimate.jobs if estimate else [],
+        budget and budget * allotment.workers,
+    )
+    schedule = Schedule(record, trials, worker_seconds, settings.test, on_outcome, pilots)
+    bar = ProgressBar(console, record, budget)
     tracker = Tracker(uri, record)
-    by_name = {task.name: task for task in tasks}
-    inputs = Inputs(data.labels, data.groups, data.classes, by_name, settings.seed)
+    tasks = {task.name: task for task in study.tasks}
+    trunks = {} if pool.shares_files else study.recipe.trunks
     try:
         if not schedule.finished:
-            with bar.live, local_ray(budget.workers, budget.object_store) as scratch:
-                images, data.images = ray.put(data.images), data.images[:0].copy()
-                context = Context(inputs, images, start_store(budget.cache), str(Path.home()))
-                run_jobs(schedule, context, budget.workers, scratch)
+            with bar.live, pool.running():
+                context = Context(
+                    inputs=Inputs(data.labels, data.groups, data.classes, tasks, settings.seed),
+                    samples=ray.put(Samples(data.images)),
+                    store=start_store(allotment.cache),
+                    identity=identity(),
+                    time_limit=settings.trial_timeout or 3600 * study.recipe.space.trial_hours,
+                    gpu_share=allotment.gpu_share,
+                    trunks={name: ray.put(file.read_bytes()) for name, file in trunks.items()},
+                    home=pool.home,
+                )
+                data.images = data.images[:0].copy()
+                searcher = ScheduleSearcher(schedule, context.store, pool.slots, context.time_limit)
+                worker = tune.with_parameters(Worker, context=context)
+                run_jobs(searcher, worker, allotment.resources)
     finally:
         tracker.stop()
     return tracker

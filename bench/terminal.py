@@ -8,11 +8,13 @@ from rich.console import Console
 from rich.segment import Segments
 from rich.table import Table
 
+from bench.estimate import describe_seconds
 from bench.jobs import Outcome
+from bench.pool import Allotment
 from bench.record import Record
 from bench.results.display import readable
 from bench.results.summary import Results
-from bench.results.verdict import SYNTHETIC, describe_params
+from bench.results.verdict import SYNTHETIC, describe_params, scaling
 from bench.tasks import MAIN
 from wtban.errors import listed
 
@@ -75,12 +77,12 @@ class ProgressBar:
             self._finals += 1
             return
         self._trials += 1
-        if outcome.status == "ok":
+        if outcome.status == "ok" and outcome.job.task == MAIN:
             arm, score = outcome.job.arm, outcome.val_balanced_accuracy or 0
             self._best[arm] = max(score, self._best.get(arm, 0))
 
 
-def show_start(console: Console, record: Record, workers: int) -> None:
+def show_start(console: Console, record: Record, allotment: Allotment, notices: list[str]) -> None:
     plan, audit = record.plan, record.plan.audit
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
     parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
@@ -95,20 +97,45 @@ def show_start(console: Console, record: Record, workers: int) -> None:
     if audit.left_out:
         reasons = ", ".join(f"{count} {reason}" for reason, count in audit.left_out.items())
         console.print(f"Files left out: {reasons}.")
+    for suffix, task in plan.leads.items():
+        if suffix:
+            console.print(f"Rows that end in {suffix}: {' against '.join(plan.classes_of(task))}.")
+    for notice in scaling(plan) + notices:
+        console.print(f"! {notice}", style="yellow")
+    workers, lanes = allotment.workers, len(plan.tasks) * len(plan.arms)
+    if not plan.replay and workers > lanes * plan.protocol.lag:
+        console.print(
+            f"! Only {lanes * plan.protocol.lag} trials can run at once. To keep all busy, "
+            f"begin a study with --lag {-(-2 * workers // lanes)}.",
+            style="yellow",
+        )
+    on = f", each with {allotment.gpu_share:g} of a GPU" if allotment.gpu_share else ""
     resumed = f", going on from {len(record.trials())} trials" if record.outcomes else ""
-    console.print(f"{workers} worker(s); writing to {record.folder}{resumed}.")
+    console.print(f"{workers} worker(s){on}; writing to {record.folder}{resumed}.")
+
+
+def show_estimate(console: Console, seconds: float | None, workers: int) -> None:
+    if seconds is not None:
+        console.print(
+            f"Estimated time on {workers} worker(s): roughly "
+            f"{describe_seconds(seconds / workers)}, from a small pilot of each arm."
+        )
 
 
 def show_results(console: Console, results: Results) -> None:
     tables = results.tables
     if len(tables["search"]):
         search = tables["search"].loc[:, :"mean_validation"]  # type: ignore[misc]
+        search = search[search["task"].isin(results.record.plan.leads.values())]
         show_table(console, "Search (validation scores, which overstate performance)", search)
     timing = tables["timing"]
     show_table(console, "Time over all trials", timing.loc[:, ~timing.columns.str.contains("cpu")])
     if results.scored:
         headline = results.comparison.drop(columns=["role", "features_s"])
         show_table(console, "Comparison on test data (arms, then controls)", headline)
+    for name, table in results.record.plan.space.tables.items():
+        if name in tables:
+            show_table(console, table.title, tables[name])
     console.print()
     for sentence in results.verdict:
         console.print(sentence, style="bold")

@@ -47,7 +47,7 @@ class Tracker:
         self._closing = True
         self._news.set()
 
-    def finish(self, results: Results) -> str | None:
+    def finish(self, results: Results | None) -> str | None:
         """Log the rest, or say why that failed."""
         self.stop()
         self._thread.join()
@@ -100,6 +100,7 @@ class Tracker:
         job = trial.job
         if (run := self._runs.get(job.key)) is None:
             tags = {PARENT_TAG: self._parent, TRIAL_TAG: job.key, "status": trial.status}
+            tags |= {"node": trial.node, "device": trial.device}
             tags |= {"reason": trial.reason} if trial.reason else {}
             name = f"{job.arm}-{job.params['model']}-{job.number}"
             run = self._client.create_run(self._experiment, tags=tags, run_name=name).info

@@ -1,53 +1,71 @@
-"""The Tune trainable: a long-lived process that runs one job after another."""
+"""The process that runs one job after another."""
 
+import faulthandler
 import os
+import socket
+import sys
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import ray
-from ray import tune
 from threadpoolctl import threadpool_limits
 
 from bench.execution import Executor, Inputs
-from bench.jobs import Job
+from bench.identity import identity
+from bench.jobs import Job, Outcome
 from bench.outage import Outage
 from bench.startup import prepare_process
 from bench.store import share
-from wtban.models.backend import use_one_cpu_thread
+from bench.trainable import JobTrainable
+from wtban.models import backend
+from wtban.trunks.cache import is_cached, keep
+
+GRACE_S = 0.5  # so that the driver's clock, which starts later, has passed the limit too
 
 
 @dataclass
 class Context:
     inputs: Inputs
-    images: ray.ObjectRef
-    store: Any
-    home: str  # Ray's own processes were given a private one
+    samples: ray.ObjectRef
+    store: ray.actor.ActorHandle
+    identity: str  # of the driver's code
+    time_limit: float
+    gpu_share: float
+    trunks: dict[str, ray.ObjectRef]  # files for nodes that lack them
+    home: str | None  # where Ray's own processes were given a private one
 
 
-class Worker(tune.Trainable):
-    """Its config is a `job` as JSON, or a `standby` ticket to wait on."""
-
+class Worker(JobTrainable):
     def setup(self, config: dict, context: Context) -> None:  # type: ignore[override]
-        os.environ["HOME"] = context.home
+        if context.home:
+            os.environ["HOME"] = context.home
         prepare_process()
-        use_one_cpu_thread()
+        os.environ.update(backend.ONE_THREAD if context.gpu_share else backend.ONE_CPU_THREAD)
         threadpool_limits(1)
-        self._store = context.store
-        self._executor = Executor(context.inputs, ray.get(context.images))
+        for name, file in context.trunks.items():
+            if not is_cached(name):
+                keep(name, lambda path, file=file: path.write_bytes(ray.get(file)))  # type: ignore[misc]
+        self.store, self._context = context.store, context
+        self._executor = Executor(context.inputs, ray.get(context.samples))
 
-    def reset_config(self, new_config: dict) -> bool:
-        return True
-
-    def step(self) -> dict[str, Any]:
-        if ticket := self.config.get("standby"):
-            ray.get(self._store.sleep.remote(ticket))
-            return {"done": True}
-        job = Job.model_validate_json(self.config["job"])
+    def run_job(self, job: str) -> tuple[str, dict[str, bytes]]:
+        if identity() != self._context.identity:  # it joined since the driver last looked
+            raise Outage(f"Node {socket.gethostname()} has another version of wtban. Remove it.")
+        read = Job.model_validate_json(job)
+        # This timer needs no interpreter lock, so it also ends a job that is stuck in C code.
+        faulthandler.dump_traceback_later(self._context.time_limit + GRACE_S, file=2, exit=True)
         try:
-            outcome, files = self._executor.run(job, partial(share, self._store, job.key))
-        except Outage as outage:
-            return {"done": True, "outage": str(outage)}
-        outcome.node = ray.get_runtime_context().get_node_id()[:8]
-        # Tune would flatten a dict.
-        return {"done": True, "outcome": outcome.model_dump_json(), "files": list(files.items())}
+            outcome, files = self._executor.run(read, partial(share, self.store, read.key))
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        self._sign(outcome)
+        return outcome.model_dump_json(), files
+
+    def _sign(self, outcome: Outcome) -> None:
+        outcome.node, outcome.device = ray.get_runtime_context().get_node_id()[:8], "cpu"
+        if self._context.gpu_share and (granted := self.trial_resources):
+            outcome.gpu_share = granted.required_resources["GPU"]
+            outcome.gpu_ids = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+            has_network = outcome.curves or "backbone" in outcome.job.params
+            if has_network and "tensorflow" in sys.modules:
+                outcome.device = next(iter(backend.gpu_names()), "cpu")

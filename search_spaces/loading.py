@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from search_spaces.schema import Space
-from wtban.checks import first_problem
+from search_spaces.variants import read_space, sized
 from wtban.errors import InputError, listed
 
 FOLDER = Path(__file__).parent
@@ -33,14 +32,13 @@ def load_space(name_or_file: str | Path) -> Space:
     try:
         with file.open("rb") as stream:
             content = yaml.load(stream, _Loader)
-        if not isinstance(content, dict):
-            raise InputError(f"{file} should hold `parameters:` and `arms:`, like selectors.yaml.")
-        return Space.model_validate(content)
     except (yaml.YAMLError, OSError) as error:
         raise InputError(f"{file} cannot be read as YAML: {' '.join(str(error).split())}") from None
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        raise InputError(f"{file}: {place} {problem}".replace(":  ", ": ", 1)) from None
+    if not isinstance(content, dict):
+        raise InputError(f"{file} should hold `parameters:` and `arms:`, like selectors.yaml.")
+    space = read_space(content, file)
+    sized(space, gpu=False, origin=file)  # so that a mistake shows on every machine
+    return space
 
 
 class _Loader(yaml.SafeLoader):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from itertools import product
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -16,7 +16,8 @@ from pydantic import (
 )
 
 from wtban.errors import InputError, listed
-from wtban.steps import PARAMETERS, ROLES, Params, Step, Value, chain_of, find_step
+from wtban.registry import PARAMETERS, chain_of, find_step
+from wtban.steps import ROLES, Params, Step, Value
 
 CONTROLS = (
     "all_features",
@@ -31,7 +32,7 @@ CONTROLS = (
 def _plain(value: object) -> object:
     if isinstance(value, bool):  # it would pass for 0 or 1
         raise ValueError("should be a number or a name")
-    return value.lower() if isinstance(value, str) else value
+    return value
 
 
 Scalar = Annotated[Value, BeforeValidator(_plain)]
@@ -70,6 +71,33 @@ class SizeControls(BaseModel):
     equal_k: list[Annotated[int, Field(ge=1)]] = Field(default=[], max_length=20)
 
 
+Column = Literal[
+    "n_features",
+    "train_accuracy",
+    "test_accuracy",
+    "test_balanced_accuracy",
+    "test_auc",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "f1",
+    "epochs",
+    "features_s",
+    "select_s",
+    "train_s",
+]
+
+
+class PaperTable(BaseModel):
+    """A table of test results, laid out as a paper has it."""
+
+    model_config = ConfigDict(extra="forbid")
+    title: str = Field(max_length=200)
+    arms: list[str] = []  # by default, all
+    columns: list[Column] = []
+    confusion: bool = False  # counts by true and predicted class, in place of the columns
+
+
 class Space(BaseModel):
     model_config = ConfigDict(extra="forbid")
     trials: int = Field(default=200, ge=1)
@@ -78,6 +106,10 @@ class Space(BaseModel):
     margin: float = Field(default=0.02, gt=0, lt=1)  # arms this close count as equivalent
     specificity: float = Field(default=0.9, gt=0, lt=1)  # the operating point for --positive
     size_controls: SizeControls | None = None
+    two_class: tuple[str, str] | None = None  # classes that are also compared on their own
+    trial_hours: float = Field(default=2, gt=0)  # the default for --trial-timeout
+    tables: dict[Annotated[str, Field(pattern=r"^table_\w{1,30}$")], PaperTable] = {}
+    without_gpu: dict[str, Any] = {}  # fields to lay over these
     parameters: dict[str, Domain] = {}
     arms: dict[ArmName, dict[str, Domain]] = Field(min_length=1, max_length=100)
 
@@ -90,9 +122,27 @@ class Space(BaseModel):
         params: Params = {}
         for role in (role for role in ROLES if role in domains):
             params[role] = choose(role, domains[role])
-            for name in find_step(role, params[role]).parameters:
+            for name in find_step(role, params[role]).names(domains):
                 params[name] = choose(name, domains[name])
         return params
+
+    def values(self, name: str) -> list[Value]:
+        """Those that any arm lists for a parameter, or the ends of its range."""
+        domains = (self.domains(arm).get(name, []) for arm in self.arms)
+        ends = ([d.low, d.high] if isinstance(d, Range) else _options(d) for d in domains)
+        return list(dict.fromkeys(value for values in ends for value in values))
+
+    def shares(self, trials: int) -> dict[str, int]:
+        """Trials per arm. One with nothing to search gets one, and the others share the rest."""
+        searched = [arm for arm in self.arms if any(map(_is_choice, self._drawn_from(arm)))]
+        rest = trials - len(self.arms) + len(searched)
+        equal = {arm: len(range(n, rest, len(searched))) for n, arm in enumerate(searched)}
+        return dict.fromkeys(self.arms, 1) | equal
+
+    def _drawn_from(self, arm: str) -> list[Domain]:
+        domains = self.domains(arm)
+        first = self.draw(arm, lambda _, domain: _options(domain)[0])
+        return [domains[name] for name in first]
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:
@@ -108,6 +158,9 @@ class Space(BaseModel):
         _check_used(self.parameters, used)
         if taken := [arm for arm in self.arms if arm in CONTROLS]:
             raise ValueError(f"{taken[0]} is the name of a control. Rename that arm.")
+        for name, table in self.tables.items():
+            if unknown := [arm for arm in table.arms if arm not in (*self.arms, *CONTROLS)]:
+                raise ValueError(f"tables.{name} names {unknown[0]}, which is no arm or control.")
         if self.size_controls and not self._always_has_k(self.size_controls.arm):
             raise ValueError("size_controls.arm should name an arm whose selector takes k.")
         return self
@@ -125,21 +178,33 @@ class Space(BaseModel):
         if ranged := [role for role in roles if isinstance(domains[role], Range)]:
             raise InputError(f"{ranged[0]} should be a name or a list of names, not a range.")
         needed = set(roles)
+
+        def store(name: str, domain: Domain) -> None:
+            (self.arms[arm] if name in self.arms[arm] else self.parameters)[name] = domain
+            needed.add(name)
+
+        for role in roles:
+            spelt: list[Value] = [find_step(role, name).name for name in _options(domains[role])]
+            store(role, spelt if isinstance(domains[role], list) else spelt[0])
         for names in product(*(dict.fromkeys(_options(domains[role])) for role in roles)):
             for step in chain_of(dict(zip(roles, names, strict=True))):
-                for name in step.parameters:
+                for name in step.names(domains):
                     if name not in domains:
                         raise InputError(
                             f"{step.role} {step.name} needs {name}. Give a value, list or range."
                         )
-                    owner = self.arms[arm] if name in self.arms[arm] else self.parameters
-                    owner[name] = _read_domain(step, name, domains[name])
-                    needed.add(name)
+                    store(name, _read_domain(step, name, domains[name]))
         return needed
 
 
 def _options(domain: Any) -> list[Value]:
     return domain if isinstance(domain, list) else [domain]
+
+
+def _is_choice(domain: Domain) -> bool:
+    return (
+        domain.low != domain.high if isinstance(domain, Range) else len(set(_options(domain))) > 1
+    )
 
 
 def _read_domain(step: Step, name: str, domain: Domain) -> Domain:

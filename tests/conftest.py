@@ -1,3 +1,7 @@
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +12,7 @@ from PIL import Image
 from bench.offline import prepare_mlflow, prepare_ray
 from wtban.data.phantoms import phantoms
 from wtban.models.backend import use_one_cpu_thread
+from wtban.trunks.cache import keep
 
 prepare_ray()
 prepare_mlflow()
@@ -19,7 +24,7 @@ settings.load_profile("quick")
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("-m"):
         for item in items:
-            if "long" in item.keywords:
+            if item.get_closest_marker("long"):
                 item.add_marker(pytest.mark.skip(reason="run with: pytest -m long"))
 
 
@@ -45,3 +50,48 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real X-rays beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_trunk_file(tmp_path_factory):
+    """A converted trunk of three blocks, with random weights."""
+    from wtban.models.architectures import keras, layers
+
+    x = colour = keras.Input((None, None, 3))
+    for block, filters in enumerate([4, 8, 12]):
+        seeded = keras.initializers.HeNormal(block)
+        x = layers.Conv2D(filters, 3, 2, "same", kernel_initializer=seeded, name=f"conv{block}")(x)
+        x = layers.ReLU()(layers.BatchNormalization()(x))
+    grey = keras.Input((None, None, 1))
+    body = keras.Model(colour, x, name="body")
+    file = tmp_path_factory.mktemp("trunk") / "tiny.keras"
+    keras.Model(grey, body(layers.Concatenate()([grey] * 3)), name="trunk").save(file)
+    return file
+
+
+@pytest.fixture
+def tiny_trunk(tiny_trunk_file, tmp_path_factory, monkeypatch):
+    """Its name, in a cache that has nothing else."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    keep(name := "vgg16@" + "0" * 16, lambda file: shutil.copy(tiny_trunk_file, file))
+    return name
+
+
+@pytest.fixture(scope="session")
+def user_environment(tmp_path_factory):
+    """An empty home, and none of the variables under which libraries go quiet by themselves."""
+    ours = ("RAY_", "MLFLOW_", "PYTEST_", "TF_", "KERAS_", "XDG_", "MPL", "CI", "GITHUB_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return kept | {"HOME": str(tmp_path_factory.mktemp("home")), "COLUMNS": "120"}
+
+
+@pytest.fixture(scope="session")
+def command(user_environment):
+    def run(module, *arguments, cwd, prefix=(), wait=True):
+        line = [*prefix, sys.executable, "-m", module, *map(str, arguments)]
+        options = {"cwd": cwd, "env": user_environment, "text": True}
+        if wait:
+            return subprocess.run(line, capture_output=True, timeout=300, **options)
+        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+    return run

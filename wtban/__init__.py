@@ -8,11 +8,15 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import wtban` stays quick.
 _MODULES = {
     "BonferroniAnova": "wtban.selectors.anova",
+    "DeepFeatures": "wtban.features.deep",
     "GeneticSelector": "wtban.selectors.genetic",
     "InputError": "wtban.errors",
     "NetworkClassifier": "wtban.models.network",
+    "Packed": "wtban.features.layouts",
+    "Reconstructed": "wtban.features.layouts",
     "Standardizer": "wtban.features.scaling",
     "TopKAnova": "wtban.selectors.anova",
+    "TransferClassifier": "wtban.models.transfer",
     "WaveletFeatures": "wtban.features.wavelet",
     "load_model": "wtban.saving",
 }

@@ -6,12 +6,14 @@ from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 import numpy as np
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le, Lt
 from pydantic import TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
 
 Count = Annotated[int, Ge(1)]
 Probability = Annotated[float, Ge(0), Le(1)]
+Dropout = Annotated[float, Ge(0), Lt(1)]
+Positive = Annotated[float, Gt(0), Lt(np.inf)]
 
 
 def check_settings(estimator: BaseEstimator) -> None:

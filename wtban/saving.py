@@ -16,7 +16,8 @@ from wtban.data.duplicates import matches_a_sketch, sketch
 from wtban.data.images import read_images
 from wtban.errors import InputError
 from wtban.models.backend import use_one_cpu_thread
-from wtban.steps import Params, chain_of
+from wtban.registry import chain_of
+from wtban.steps import Params
 
 FORMAT = 1
 DESCRIPTION, SKETCHES = "model.json", "trained_on.npy"
@@ -112,9 +113,9 @@ def _load(folder: Path) -> SavedModel:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder} was written by a later release of wtban. Upgrade to open it.")
-    params, estimators = description["params"], []
+    params, estimators = description["params"], list[Any]()
     for step in chain_of(params):
-        estimator = step.build(params)
+        estimator = step.build(params, after=estimators)
         with np.load(folder / f"{step.role}.npz") as fitted:
             for name, value in fitted.items():
                 setattr(estimator, name, value if value.ndim else value.item())

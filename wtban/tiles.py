@@ -1,11 +1,21 @@
-"""Float64 arithmetic on a wide table, without a float64 copy of it."""
+"""Working on a large array piece by piece, without a copy of the whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 TILE_CELLS = 2**18
 MIN_TILE_WIDTH = 128
+
+
+def in_blocks(compute: Callable[[slice], np.ndarray], count: int, size: int) -> np.ndarray:
+    """The rows that `compute` gives for each block of `count` rows, in one array."""
+    first = compute(slice(0, size))
+    whole = np.empty((count, *first.shape[1:]), first.dtype)
+    whole[:size] = first
+    for start in range(size, count, size):
+        whole[start : start + size] = compute(slice(start, start + size))
+    return whole
 
 
 def shifted_tiles(X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

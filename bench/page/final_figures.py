@@ -16,14 +16,17 @@ def intervals(results: Results) -> Figure | None:
     table = results.comparison.dropna(subset="test_balanced_accuracy")
     if table.empty:
         return None
+    arms = results.record.plan.arms
+    shades = {arm + p.suffix: colour(n) for p in results.panels for n, arm in enumerate(arms)}
+    chance = {name + p.suffix: p.chance for p in results.panels for name in p.arms | p.controls}
     figure, (scores, costs) = panels(2, height=1 + 0.26 * len(table))
     for place, row in enumerate(table.itertuples()):
-        shade = colour(row.Index) if row.role == "arm" else GREY
+        shade = shades.get(row.arm, GREY)
+        scores.plot([chance[row.arm]] * 2, [place - 0.5, place + 0.5], ":", color=GREY)
         scores.plot([row.ci_low, row.ci_high], [place, place], color=shade)
         scores.plot(row.test_balanced_accuracy, place, "o", color=shade)
         bar = costs.barh(place, row.features_s + row.select_s + row.train_s, 0.6, color=shade)
         costs.bar_label(bar, [f" {row.n_features:,} features"], color=GREY)
-    scores.axvline(results.record.plan.chance, color=GREY, linestyle=":")
     limits = len(table) - 0.5, -0.5
     scores.set(xlabel=f"{SCORE} (dotted: chance)", ylim=limits)
     scores.set_yticks(range(len(table)), table["arm"])
@@ -52,9 +55,8 @@ def equal_k(results: Results) -> Figure | None:
 def confusion(results: Results) -> Figure | None:
     if not (arms := _predictions(results)):
         return None
-    classes = results.record.plan.classes
     figure, all_axes = panels(len(arms), height=3.4)
-    for axes, (arm, (labels, probabilities)) in zip(all_axes, arms.items(), strict=True):
+    for axes, (arm, (labels, probabilities, classes)) in zip(all_axes, arms.items(), strict=True):
         shares = confusion_matrix(labels, probabilities.argmax(axis=1), normalize="true")
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
         axes.set(title=arm, xlabel="Predicted", ylabel="True")
@@ -70,9 +72,8 @@ def confusion(results: Results) -> Figure | None:
 def roc(results: Results) -> Figure | None:
     if not (arms := _predictions(results)):
         return None
-    classes = results.record.plan.classes
     figure, all_axes = panels(len(arms))
-    for axes, (arm, (labels, probabilities)) in zip(all_axes, arms.items(), strict=True):
+    for axes, (arm, (labels, probabilities, classes)) in zip(all_axes, arms.items(), strict=True):
         lines = [
             axes.plot(*roc_curve(labels == label, probabilities[:, label])[:2])[0]
             for label in range(len(classes))
@@ -88,9 +89,11 @@ def calibration(results: Results) -> Figure | None:
     if not (arms := _predictions(results)):
         return None
     figure, [axes] = panels(1)
-    for arm, predictions in arms.items():
-        confidence, accuracy, share = reliability(*predictions).T
-        shade = colour(results.record.plan.arms.index(arm))
+    for index, arm in enumerate(results.record.plan.arms):
+        if arm not in arms:
+            continue
+        confidence, accuracy, share = reliability(*arms[arm][:2]).T
+        shade = colour(index)
         axes.plot(confidence, accuracy, color=shade, label=arm, linewidth=1)
         axes.scatter(confidence, accuracy, 4 + 120 * share, shade)
     axes.plot([0, 1], [0, 1], ":", color=GREY)
@@ -133,12 +136,11 @@ def bands(results: Results) -> Figure | None:
     return figure
 
 
-def _predictions(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Each arm's labels and probabilities, with its seeds one after another."""
-    if (scored := results.scored) is None:
-        return {}
+def _predictions(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray, list[str]]]:
+    """Each arm's labels, probabilities and classes, with its seeds one after another."""
     return {
-        arm: (np.tile(scored.labels, len(row.probabilities)), np.concatenate(row.probabilities))
+        arm + scored.suffix: (np.tile(scored.labels, len(p)), np.concatenate(p), scored.classes)
+        for scored in results.panels
         for arm, row in scored.arms.items()
-        if row.probabilities is not None
+        if (p := row.probabilities) is not None
     }

@@ -9,6 +9,7 @@ from bench.files import write_durably
 from bench.page import final_figures, search_figures
 from bench.page.canvas import data_uri, styled
 from bench.results.display import readable
+from bench.results.paper_tables import describe_rates
 from bench.results.summary import Results
 from bench.results.verdict import describe_params
 from bench.tasks import MAIN
@@ -54,6 +55,7 @@ def write_report(results: Results) -> None:
         n_trials=len(results.tables["trials"]),
         best={trial.job.arm: describe_params(trial.job.params) for trial in best},
         tables=tables,
+        rates=describe_rates(results.scored) if results.scored else "",
         metrics=_metrics(results.tables.get("metrics")),
         figures=figures,
     )

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import optuna
 
-from bench.page.canvas import Figure, colour, logarithmic, panels, percent
+from bench.page.canvas import GREY, Figure, colour, logarithmic, panels, percent
 from bench.results.summary import Results
 from bench.results.trials import progress_curve
 from bench.search import as_optuna_study
@@ -89,19 +89,21 @@ def importance(results: Results) -> Figure | None:
 
 
 def training_curves(results: Results) -> Figure | None:
-    figure, (loss, accuracy) = panels(2)
-    for index, arm in enumerate(results.record.plan.arms):
-        best = results.record.best_trial(MAIN, arm)
-        if best and (curves := best.curves):
-            epochs, style = np.arange(1, len(curves["loss"]) + 1), {"color": colour(index)}
-            loss.plot(epochs, curves["loss"], "--", **style)
-            loss.plot(epochs, curves["val_loss"], **style)
-            accuracy.plot(epochs, curves["accuracy"], "--", **style)
-            accuracy.plot(epochs, curves["val_balanced_accuracy"], label=arm, **style)
-    if not loss.lines:
+    record, rows = results.record, {}
+    for suffix, task in record.plan.leads.items():
+        for index, arm in enumerate(record.plan.arms):
+            if (best := record.best_trial(task, arm)) and best.curves:
+                rows[arm + suffix] = best.curves, colour(index)
+    if not rows:
         return None
-    loss.set(xlabel="Epoch", ylabel="Loss")
-    accuracy.set(xlabel="Epoch", ylabel="Accuracy")
-    percent(accuracy.yaxis)
-    accuracy.legend()
+    figure, all_axes = panels(len(rows), height=2.5)
+    for axes, (name, (curves, shade)) in zip(all_axes, rows.items(), strict=True):
+        epochs, loss = np.arange(1, len(curves["loss"]) + 1), axes.twinx()
+        axes.plot(epochs, curves["accuracy"], ".--", color=shade)
+        axes.plot(epochs, curves["val_balanced_accuracy"], ".-", color=shade)
+        loss.plot(epochs, curves["loss"], "--", epochs, curves["val_loss"], color=GREY, lw=0.7)
+        axes.set(title=name, xlabel="Epoch", ylabel="Accuracy")
+        axes.locator_params("x", integer=True)
+        loss.set_ylabel("Loss", color=GREY)
+        percent(axes.yaxis)
     return figure

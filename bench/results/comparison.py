@@ -9,7 +9,6 @@ from bench.jobs import STAGES
 from bench.record import Record
 from bench.results.scored import Row, Scored
 from bench.results.trials import seconds
-from bench.tasks import MAIN
 from wtban.saving import prediction_table
 from wtban.stats.intervals import Bootstrap, Estimate
 from wtban.stats.metrics import OVERALL, Key, calibration_error, threshold_for_specificity
@@ -24,7 +23,7 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
     headlines, details = [], []
     for role, rows in ("arm", scored.arms), ("control", scored.controls):
         for name, row in rows.items():
-            headline = {"arm": name, "role": role} | _costs(row)
+            headline = {"arm": name + scored.suffix, "role": role} | _costs(row)
             if row.probabilities is not None:
                 estimates = scored.bootstrap.estimates(row.probabilities)
                 values = [
@@ -33,10 +32,10 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
                     estimates["auc", OVERALL].value,
                 ]
                 headline |= dict(zip(SCORES, values, strict=True))
-                table = metrics_table(estimates, scored.record.plan.classes)
+                table = metrics_table(estimates, scored.classes)
                 error = np.mean([calibration_error(scored.labels, p) for p in row.probabilities])
                 table.loc[len(table)] = ["overall", "calibration_error", error, np.nan, np.nan]
-                details.append(table.assign(arm=name)[["arm", *table.columns]])
+                details.append(table.assign(arm=name + scored.suffix)[["arm", *table.columns]])
             headlines.append(headline)
     metrics = pd.concat(details, ignore_index=True) if details else pd.DataFrame()
     return _headlines(headlines), metrics
@@ -44,7 +43,8 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def untested_comparison(record: Record) -> pd.DataFrame:
     """The size and cost of each arm's best trial, with the test scores blank."""
-    best = {arm: record.best_trial(MAIN, arm) for arm in record.plan.arms}
+    leads, arms = record.plan.leads.items(), record.plan.arms
+    best = {arm + suffix: record.best_trial(task, arm) for suffix, task in leads for arm in arms}
     rows = {arm: Row([trial] if trial else [], None) for arm, trial in best.items()}
     return _headlines([{"arm": arm, "role": "arm"} | _costs(row) for arm, row in rows.items()])
 
@@ -81,7 +81,9 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
     record, rows = scored.record, []
     plan = record.plan
     for arm, found in scored.by_arm("threshold").items():
-        probabilities = scored.arms[arm].probabilities
+        tasks = {outcome.job.task for outcome in found}
+        finalists = [outcome for outcome in scored.arms[arm].outcomes if outcome.job.task in tasks]
+        probabilities = scored.row(finalists).probabilities
         if probabilities is None or any(outcome.status != "ok" for outcome in found):
             continue
         positive = plan.classes.index(str(plan.protocol.positive))
@@ -91,19 +93,20 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
             negative = record.arrays["labels"][record.arrays[f"validation_{task}"]] != positive
             scores = np.array(outcome.probabilities)[negative, positive]
             cut = threshold_for_specificity(scores, plan.space.specificity)
-            thresholds[scored.task_of_sample == task] = cut
+            thresholds[scored.tested_in(task)] = cut
         called = np.where(probabilities[..., positive] > thresholds, positive, 1 - positive)
         rows += _rates(scored.bootstrap, called, positive, arm, thresholds.mean())
     return pd.DataFrame(rows, columns=["arm", "threshold", "metric", "value", "ci_low", "ci_high"])
 
 
 def predictions_table(scored: Scored) -> pd.DataFrame:
-    classes, tables = scored.record.plan.classes, []
+    classes, tables = scored.classes, []
     for outcome in scored.of_kind("finalist") + scored.of_kind("control"):
         if outcome.probabilities:
-            job, samples = outcome.job, scored.tests[outcome.job.task]
-            labels = np.array(classes)[scored.record.arrays["labels"][samples]]
-            where = {"number": samples, "task": job.task, "arm": job.arm, "seed": job.number}
+            job, tested = outcome.job, scored.tested_in(outcome.job.task)
+            samples, labels = scored.samples[tested], np.array(classes)[scored.labels[tested]]
+            arm = job.arm + scored.suffix
+            where = {"number": samples, "task": job.task, "arm": arm, "seed": job.number}
             table = prediction_table(np.array(outcome.probabilities), classes)
             tables.append(pd.DataFrame(where | {"label": labels}).join(table))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

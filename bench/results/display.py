@@ -11,6 +11,7 @@ HEADINGS = {
     "ci_low": "95% interval",
     "p_holm": "p (Holm)",
     "k": "k",
+    "f1": "F1",
     "difference": "Difference (points)",
     "features_s": "Extract (s)",
     "features_cpu_s": "Extract CPU (s)",
@@ -34,6 +35,8 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _heading(name: str) -> str:
+    if " " in name:  # it holds the user's own text
+        return name
     words = name.removesuffix("_s").replace("_", " ").capitalize().replace("cpu", "CPU")
     return HEADINGS.get(name, words + " (s)" * name.endswith("_s"))
 

@@ -31,7 +31,9 @@ def pairs_table(scored: Scored) -> pd.DataFrame:
         for (a, b), difference, p_holm in zip(pairs, differences, adjusted, strict=True):
             ratio = rows[a].mean("cost_s") / rows[b].mean("cost_s")
             verdict = judge(difference, p_holm, scored.record.plan.space.margin)
-            table.append((a, b, *difference[:3], p_holm, ratio, verdict))
+            table.append(
+                (a + scored.suffix, b + scored.suffix, *difference[:3], p_holm, ratio, verdict)
+            )
     return pd.DataFrame(table, columns=COLUMNS)
 
 
@@ -52,7 +54,7 @@ def _difference(scored: Scored, a: Row, b: Row) -> Difference:
 
 
 def _fold_scores(scored: Scored, by_seed: np.ndarray) -> np.ndarray:
-    folds = [scored.task_of_sample == task for task in scored.tests]
+    folds = [scored.test_set_of_sample == name for name in scored.tests]
     predictions = by_seed.argmax(axis=2)
     scores = [[balanced_accuracy(scored.labels[f], p[f]) for f in folds] for p in predictions]
     return np.mean(scores, axis=0)

@@ -8,7 +8,6 @@ import numpy as np
 from bench.finals import winner_of
 from bench.jobs import Kind, Outcome
 from bench.record import Finals, Record
-from bench.tasks import MAIN
 from wtban.stats.intervals import Bootstrap
 
 
@@ -26,19 +25,32 @@ class Row:
 
 
 class Scored:
-    def __init__(self, record: Record, finals: Finals) -> None:
-        self.record, self.finals = record, finals
-        self.outcomes = [record.outcomes[key] for key in finals.keys]
+    """Those of one set of classes, whose rows end in `suffix`. `size` picks a point of a learning
+    curve in place of the headline."""
+
+    def __init__(
+        self, record: Record, finals: Finals, suffix: str = "", size: int | None = None
+    ) -> None:
+        self.record, self.finals, self.suffix = record, finals, suffix
+        plan, lead = record.plan, record.plan.leads[suffix]
+        self.tasks = {
+            name: task
+            for name, task in plan.tasks.items()
+            if task.suffix == suffix and (task.size == size if size else task.headline)
+        }
+        self.classes, self.chance = plan.classes_of(lead), plan.tasks[lead].chance
+        everything = (record.outcomes[key] for key in finals.keys)
+        self.outcomes = [outcome for outcome in everything if outcome.job.task in self.tasks]
         self.finalists = [record.outcomes[f"trial-{number}"] for number in finals.finalists]
-        self.winner = self.winner_in(MAIN)
-        tests = {task: record.arrays[f"test_{task}"] for task in record.plan.tasks}
-        self.tests = {task: rows for task, rows in tests.items() if len(rows)}
-        samples = np.concatenate(list(self.tests.values()))
-        self.task_of_sample = np.repeat(list(self.tests), list(map(len, self.tests.values())))
-        self.labels = record.arrays["labels"][samples]
-        self.bootstrap = Bootstrap(self.labels, record.arrays["groups"][samples])
+        self.winner = self.winner_in(lead)
+        tests = {task.test_set: record.arrays[f"test_{name}"] for name, task in self.tasks.items()}
+        self.tests = {name: rows for name, rows in tests.items() if len(rows)}
+        self.samples = np.concatenate(list(self.tests.values()))
+        self.test_set_of_sample = np.repeat(list(self.tests), list(map(len, self.tests.values())))
+        self.labels = plan.tasks[lead].renumber(record.arrays["labels"][self.samples])
+        self.bootstrap = Bootstrap(self.labels, record.arrays["groups"][self.samples])
         finalists = self.by_arm("finalist")
-        self.arms = {arm: self.row(finalists[arm]) for arm in record.plan.arms}
+        self.arms = {arm: self.row(finalists[arm]) for arm in plan.arms}
         self.controls = {name: self.row(found) for name, found in self.by_arm("control").items()}
 
     @property
@@ -61,31 +73,41 @@ class Scored:
             found[outcome.job.arm].append(outcome)
         return found
 
+    def tested_in(self, task: str) -> np.ndarray:
+        """Which of the samples are this task's test set."""
+        return self.test_set_of_sample == self.tasks[task].test_set
+
     def whole_search(self) -> Row:
-        """Each task's winner. Its score estimates the search, the choice of arm included."""
-        winners = {(w.job.task, w.job.arm) for task in self.tests if (w := self.winner_in(task))}
+        """Each outer fold's winner. Its score estimates the search, the choice of arm included."""
+        if not self.nested and self.winner:
+            return self.arms[self.winner.job.arm]
+        winners = {(w.job.task, w.job.arm) for task in self.tasks if (w := self.winner_in(task))}
         return self.row([o for o in self.of_kind("finalist") if (o.job.task, o.job.arm) in winners])
 
     def row(self, outcomes: list[Outcome]) -> Row:
         """A seed that failed in any task is left out. A task in which nothing was selected is
         scored as guesses, since leaving it out would flatter the rest."""
-        tested = [outcome for outcome in outcomes if outcome.job.task in self.tests]
-        failed = {outcome.job.number for outcome in tested if outcome.status == "failed"}
-        plan = self.record.plan
-        by_seed: dict[int, np.ndarray] = defaultdict(
-            lambda: np.full((len(self.labels), len(plan.classes)), plan.chance)
+
+        def seed(outcome: Outcome) -> tuple[int, int]:
+            return self.tasks[outcome.job.task].repeat, outcome.job.number
+
+        tested = [outcome for outcome in outcomes if self.tested_in(outcome.job.task).any()]
+        failed = {seed(outcome) for outcome in tested if outcome.status == "failed"}
+        by_seed: dict[tuple[int, int], np.ndarray] = defaultdict(
+            lambda: np.full((len(self.labels), len(self.classes)), self.chance)
         )
         for outcome in tested:
-            if outcome.status == "ok" and (job := outcome.job).number not in failed:
-                by_seed[job.number][self.task_of_sample == job.task] = outcome.probabilities
+            if outcome.status == "ok" and seed(outcome) not in failed:
+                by_seed[seed(outcome)][self.tested_in(outcome.job.task)] = outcome.probabilities
         return Row(tested, np.array(list(by_seed.values())) if by_seed else None)
 
 
-def last_scored(record: Record) -> Scored | None:
+def last_scored(record: Record) -> list[Scored]:
+    """One for each set of classes, the whole set first. None before any finals are complete."""
     for finals in reversed(record.finals):
         if all(key in record.outcomes for key in finals.keys):
-            return Scored(record, finals)
-    return None
+            return [Scored(record, finals, suffix) for suffix in record.plan.leads]
+    return []
 
 
 def times_scored(record: Record) -> int:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from bench.results.scored import Scored
 from bench.tasks import MAIN
+from wtban.registry import find_step
 from wtban.stats.stability import nogueira_stability
-from wtban.steps import chain_of
 
 
 @dataclass
@@ -24,15 +24,14 @@ def selections(scored: Scored) -> list[Selection]:
         job = outcome.job
         if (job.task, job.number) != (MAIN, 0) or not outcome.selected:
             continue
-        extractor = chain_of(job.params)[0].build(job.params)
-        width = extractor.fit_transform(np.zeros((1, side, side))).shape[1]
+        extractor = find_step("extractor", job.params["extractor"]).build(job.params)
         resamples = scored.by_arm("resample")[job.arm]
         subsets = [o.selected for o in resamples if o.status != "failed"]
         features = None
         if hasattr(extractor, "feature_table"):
-            features = extractor.feature_table()
+            features = extractor.fit(np.zeros((1, side, side))).feature_table()
             features["kept"] = features.index.isin(outcome.selected)
-        found.append(Selection(job.arm, nogueira_stability(subsets, width), features))
+        found.append(Selection(job.arm, nogueira_stability(subsets, outcome.candidates), features))
     return found
 
 

@@ -1,5 +1,6 @@
 """Everything that is derived from a record, and the files that it goes into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bench.results import comparison, verdict
 from bench.results.card import model_card
 from bench.results.display import readable
 from bench.results.pairs import pairs_table
+from bench.results.paper_tables import paper_table
 from bench.results.scored import Scored, last_scored
 from bench.results.selections import Selection, selections, selectors_table
 from bench.results.trials import search_table, timing_table, trials_table
@@ -28,8 +30,12 @@ class Results:
     tables: dict[str, pd.DataFrame]
     verdict: list[str]
     warnings: list[str]
-    scored: Scored | None
+    panels: list[Scored]  # one for each set of classes, once the test set is scored
     selections: list[Selection]
+
+    @property
+    def scored(self) -> Scored | None:
+        return self.panels[0] if self.panels else None
 
     @property
     def folder(self) -> Path:
@@ -57,24 +63,31 @@ def summarise(record: Record) -> Results:
         "timing": timing_table(record),
     }
     if record.plan.replay:
-        return Results(record, tables, [], verdict.warnings(record, None), None, [])
-    scored, found, pairs = last_scored(record), [], pd.DataFrame()
-    if scored is None:
+        return Results(record, tables, [], verdict.warnings(record, []), [], [])
+    if not (panels := last_scored(record)):
         tables["comparison"] = comparison.untested_comparison(record)
-    else:
-        found, pairs = selections(scored), pairs_table(scored)
-        tables["comparison"], metrics = comparison.comparison_tables(scored)
-        optional = {
-            "pairs": pairs,
-            "equal_k": comparison.equal_k_table(scored),
-            "operating_point": comparison.operating_point_table(scored),
-            "selectors": selectors_table(found, record.arrays.get("findings")),
-            "test_predictions": comparison.predictions_table(scored),
-            "metrics": metrics,
-        }
-        tables |= {name: table for name, table in optional.items() if len(table)}
-    warnings = verdict.warnings(record, scored)
-    return Results(record, tables, verdict.verdict(scored, pairs), warnings, scored, found)
+        return Results(record, tables, [verdict.UNTESTED], verdict.warnings(record, []), [], [])
+    scored, found, pairs = panels[0], selections(panels[0]), list(map(pairs_table, panels))
+    headlines, metrics = map(_joined, zip(*map(comparison.comparison_tables, panels), strict=True))
+    tables["comparison"] = headlines
+    optional = {
+        name: paper_table(layout, panels, headlines, metrics)
+        for name, layout in record.plan.space.tables.items()
+    } | {
+        "pairs": _joined(pairs),
+        "equal_k": comparison.equal_k_table(scored),
+        "operating_point": comparison.operating_point_table(scored),
+        "selectors": selectors_table(found, record.arrays.get("findings")),
+        "test_predictions": _joined(map(comparison.predictions_table, panels)),
+        "metrics": metrics,
+    }
+    tables |= {name: table for name, table in optional.items() if len(table)}
+    sentences = verdict.verdict(scored, pairs[0]) + list(map(verdict.two_class, panels[1:]))
+    return Results(record, tables, sentences, verdict.warnings(record, panels), panels, found)
+
+
+def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True)
 
 
 def write_tables(results: Results) -> None:

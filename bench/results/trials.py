@@ -7,11 +7,12 @@ import pandas as pd
 
 from bench.jobs import STAGES, Outcome
 from bench.record import Record, best_of
-from wtban.steps import PARAMETERS
+from wtban.registry import PARAMETERS
 
 _FIRST = ["trial", "task", "arm", "status", "n_features", "val_balanced_accuracy"]
 _COSTS = [*(f"{stage}_s" for stage in STAGES), "ga_evaluations", "epochs_run"]
-RESULT_COLUMNS = [*_FIRST, *_COSTS, "node", "reason"]
+_LAST = ["node", "device", "gpu_share", "gpu_ids", "reason"]
+RESULT_COLUMNS = [*_FIRST, *_COSTS, *_LAST]
 
 
 def seconds(outcome: Outcome) -> dict[str, float]:
@@ -28,7 +29,7 @@ def trials_table(record: Record) -> pd.DataFrame:
     ]
     used = [name for name in PARAMETERS if any(name in row for row in rows)]
     # As objects, so that a column of integers with gaps is not written as floats.
-    return pd.DataFrame(rows, columns=[*_FIRST, *_COSTS, *used, "node", "reason"], dtype=object)
+    return pd.DataFrame(rows, columns=[*_FIRST, *_COSTS, *used, *_LAST], dtype=object)
 
 
 def progress_curve(trials: list[Outcome]) -> tuple[np.ndarray, np.ndarray]:

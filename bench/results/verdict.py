@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from bench.record import Record
+from bench.outage import TIMED_OUT
+from bench.record import Plan, Record
 from bench.results.comparison import balanced_estimate
 from bench.results.scored import Scored, times_scored
 from search_spaces import Range
 from wtban.errors import InputError, listed
+from wtban.registry import chain_of
 from wtban.stats.intervals import Estimate
-from wtban.steps import Params, Step, Value, chain_of
+from wtban.steps import Params, Step, Value
 
 SHORTCUT = 0.05  # how far above chance the border's interval must lie
 SMALL_TEST_SET = 200
@@ -18,14 +20,13 @@ SYNTHETIC = (
     "These images are synthetic phantoms, so the scores say nothing about real X-rays. "
     "To use your own, add --data FOLDER, with one subfolder of images per class."
 )
+UNTESTED = (
+    "The test set has not been scored. Validation scores chose the best trials, so they "
+    "overstate performance. Run the study to its end, without --no-test, to score it."
+)
 
 
-def verdict(scored: Scored | None, pairs: pd.DataFrame) -> list[str]:
-    if scored is None:
-        return [
-            "The test set has not been scored. Validation scores chose the best trials, so they "
-            "overstate performance. Run the study to its end, without --no-test, to score it."
-        ]
+def verdict(scored: Scored, pairs: pd.DataFrame) -> list[str]:
     if scored.winner is None:
         return ["No trial selected any feature, so there is no winner."]
     arm, margin = scored.winner.job.arm, scored.record.plan.space.margin
@@ -44,6 +45,19 @@ def verdict(scored: Scored | None, pairs: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def two_class(scored: Scored) -> str:
+    pair = f"On {' against '.join(scored.classes)} alone"
+    if scored.winner is None:
+        return f"{pair}, no trial selected any feature."
+    return f"{pair}, {scored.winner.job.arm} won on validation data. {performance(scored)}"
+
+
+def scaling(plan: Plan) -> list[str]:
+    if not plan.scaled_down:
+        return []
+    return [f"Scaled down for CPUs, which --full-size undoes: {'; '.join(plan.scaled_down)}."]
+
+
 def performance(scored: Scored) -> str:
     estimate = balanced_estimate(scored, scored.whole_search())
     if np.isnan(estimate.value):
@@ -56,9 +70,10 @@ def performance(scored: Scored) -> str:
     return f"Its balanced accuracy on {len(scored.labels)} test images is {_interval(estimate)}."
 
 
-def warnings(record: Record, scored: Scored | None) -> list[str]:
+def warnings(record: Record, panels: list[Scored]) -> list[str]:
     """What a reader must know before quoting a score."""
-    plan, found = record.plan, _shortcut(scored)
+    plan, scored = record.plan, panels[0] if panels else None
+    found = [warning for panel in panels for warning in _shortcut(panel)] + scaling(plan)
     if plan.synthetic:
         found.append(SYNTHETIC)
     if (looks := times_scored(record)) > 1:
@@ -91,14 +106,19 @@ def _interval(estimate: Estimate) -> str:
     return f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
 
 
-def _shortcut(scored: Scored | None) -> list[str]:
-    if not scored or not scored.controls:
+def _shortcut(scored: Scored) -> list[str]:
+    if "border_only" not in scored.controls:
         return []
-    chance = scored.record.plan.chance
+    chance = scored.chance
     border = balanced_estimate(scored, scored.controls["border_only"])
     if not border.low > chance + SHORTCUT:
         return []
     thumbnail = balanced_estimate(scored, scored.controls["thumbnail"])
+    if scored.suffix:
+        return [
+            f"Shortcut: on {' against '.join(scored.classes)}, the border alone scores "
+            f"{border.value:.1%} and the thumbnail {thumbnail.value:.1%}."
+        ]
     return [
         f"Shortcut: the image border alone scores {border.value:.1%} and an 8×8 thumbnail "
         f"{thumbnail.value:.1%}, where chance is {chance:.0%}. The classes differ outside the "
@@ -107,20 +127,22 @@ def _shortcut(scored: Scored | None) -> list[str]:
 
 
 def _failures(record: Record, scored: Scored | None) -> list[str]:
-    found = []
-    for name, jobs in ("trial", record.trials()), ("final fit", scored.outcomes if scored else []):
+    found, finals = [], [record.outcomes[key] for key in scored.finals.keys] if scored else []
+    for name, jobs in ("trial", record.trials()), ("final fit", finals):
         if failed := [outcome for outcome in jobs if outcome.status == "failed"]:
             reason = failed[0].reason.splitlines()[0]
             found.append(f"{len(failed)} {name}(s) failed, the first with: {reason}.")
     if any("memory" in outcome.reason.lower() for outcome in record.outcomes.values()):
         found.append("Memory may have run out, so the same seed may not give the same study.")
+    if any(TIMED_OUT in outcome.reason for outcome in record.outcomes.values()):
+        found.append("A job met the time limit, so the same seed may not give the same study.")
     return found
 
 
 def _gaps(scored: Scored) -> list[str]:
     found = []
     for arm, row in scored.arms.items():
-        fitted = {outcome.job.task for outcome in row.outcomes if outcome.status != "empty"}
+        fitted = {scored.tasks[o.job.task].test_set for o in row.outcomes if o.status != "empty"}
         if fitted and (empty := len(scored.tests) - len(fitted)):
             found.append(f"{arm} selected nothing in {empty} outer fold(s), which count as chance.")
     if scored.winner and not scored.winner_is_saved and (scored.record.folder / "model").exists():
@@ -136,7 +158,7 @@ def _edges(scored: Scored) -> list[str]:
     at_edge = {
         name: params[name]
         for step in chain_of(params)
-        for name in step.parameters
+        for name in step.names(params)
         if _at_open_edge(step, name, params[name], domains[name])
     }
     if (winner.n_features or 0) > space.image_size**2 / 2:

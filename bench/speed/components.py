@@ -14,7 +14,7 @@ from wtban.data.folders import ClassFolders
 from wtban.data.images import read_images
 from wtban.features.scaling import Standardizer
 from wtban.features.wavelet import WaveletFeatures
-from wtban.steps import find_step
+from wtban.registry import find_step
 
 WIDTH = 1024  # of the table that the models get
 LARGE = 5000  # images; past this the stock GA, SVM and study would take hours

@@ -41,7 +41,7 @@ def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float
     from bench import run_study
     from bench.tasks import MAIN
     from wtban.data.phantoms import phantoms
-    from wtban.steps import chain_of
+    from wtban.registry import chain_of
 
     with tempfile.TemporaryDirectory() as name:
         started = time.perf_counter()

@@ -1,8 +1,5 @@
-import os
 import random
 import shutil
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +11,7 @@ from bench.schedule import Schedule
 from bench.settings import read_settings
 from bench.tasks import make_tasks
 from search_spaces import Space
+from wtban.data.dataset import Samples
 
 SMALL_SPACE = """
 trials: 12
@@ -48,18 +46,16 @@ def simulate(space):
 
     def run(folder, data, workers=1, stop_after=None, worker_seconds=None, share=True, **options):
         settings, checked = read_settings(options), Space.model_validate(space)
-        tasks = make_tasks(
-            data, settings.seed, settings.test_size, settings.folds, settings.outer_folds
-        )
+        tasks = make_tasks(data, settings, checked)
         record = open_or_begin(folder, make_plan(settings, checked, None, data, tasks), data, tasks)
         ran, cache, running, rng = [], {}, [], random.Random(workers)
         trials = settings.trials or checked.trials
         schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)
         by_name = {task.name: task for task in tasks}
         inputs = Inputs(data.labels, data.groups, data.classes, by_name, settings.seed)
-        executor = Executor(inputs, data.images)
+        executor = Executor(inputs, Samples(data.images))
 
-        def shared(key, compute):
+        def shared(key, compute, wait=True):
             if key not in cache or not share:
                 cache[key] = compute()
             return cache[key]
@@ -70,26 +66,6 @@ def simulate(space):
             schedule.finish(*executor.run(running.pop(rng.randrange(len(running))), shared))
         record.ran, record.computed = ran, len(cache)
         return record
-
-    return run
-
-
-@pytest.fixture(scope="session")
-def user_environment(tmp_path_factory):
-    """An empty home, and none of the variables under which libraries go quiet by themselves."""
-    ours = ("RAY_", "MLFLOW_", "PYTEST_", "TF_", "KERAS_", "XDG_", "MPL", "CI", "GITHUB_")
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    return kept | {"HOME": str(tmp_path_factory.mktemp("home")), "COLUMNS": "120"}
-
-
-@pytest.fixture(scope="session")
-def command(user_environment):
-    def run(module, *arguments, cwd, prefix=(), wait=True):
-        line = [*prefix, sys.executable, "-m", module, *map(str, arguments)]
-        options = {"cwd": cwd, "env": user_environment, "text": True}
-        if wait:
-            return subprocess.run(line, capture_output=True, timeout=300, **options)
-        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
     return run
 

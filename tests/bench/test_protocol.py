@@ -114,7 +114,7 @@ def test_a_changed_study_is_refused_with_what_changed(simulate, space, data, tmp
     with pytest.raises(InputError, match=r"images or their labels differ \(160 images then, 164"):
         simulate(tmp_path, phantoms(per_class=41).load(32))
     space["parameters"]["epochs"] = 5
-    with pytest.raises(InputError, match="search space differs"):
+    with pytest.raises(InputError, match="search space differs in epochs"):
         simulate(tmp_path, data)
 
 
@@ -141,7 +141,7 @@ def test_a_job_that_keeps_killing_its_worker_fails(simulate, data, tmp_path):
     schedule = Schedule(simulate(tmp_path, data, stop_after=0), 3, None, False, lambda _: None)
     for _ in range(3):
         job = schedule.next_job()
-        schedule.lost(job)
+        schedule.lost(job.key)
     [trial] = Record(tmp_path).trials()
     assert (trial.job.number, trial.status) == (0, "failed")
 

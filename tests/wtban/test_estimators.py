@@ -10,9 +10,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import wtban
 from wtban.data.phantoms import phantoms
 from wtban.models.svm import RbfSvm
+from wtban.registry import STEPS, chain_of
 from wtban.saving import SavedModel
 from wtban.selectors.random import RandomSelector
-from wtban.steps import STEPS, chain_of
+from wtban.trunks.cache import cache_file
 
 
 @parametrize_with_checks(
@@ -57,11 +58,16 @@ PARAMS |= {"dropout": 0.1, "learning_rate": 0.01, "batch_size": 16, "epochs": 1,
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
-def test_every_step_survives_saving(step, tmp_path):
-    data, params = phantoms(per_class=20).load(32), PARAMS | {step.role: step.name}
-    pipeline = make_pipeline(*(link.build(params) for link in chain_of(params)))
+def test_every_step_survives_saving(step, tmp_path, tiny_trunk):
+    data, params = phantoms(per_class=20).load(32), PARAMS | {"backbone": tiny_trunk}
+    params |= {"model": "cnn"} if step.role == "layout" else {}
+    params[step.role], estimators = step.name, []
+    for link in chain_of(params):
+        estimators.append(link.build(params, after=estimators))
+    pipeline = make_pipeline(*estimators)
     expected = pipeline.fit(data.images, data.labels).predict_proba(data.images)
     SavedModel(params, list(pipeline), data.classes, 32, np.ones((1, 512), bool)).save(tmp_path)
+    cache_file(tiny_trunk).unlink()
     assert {file.suffix for file in tmp_path.iterdir()} <= {".json", ".npz", ".npy", ".keras"}
     np.testing.assert_array_equal(wtban.load_model(tmp_path).predict_proba(data.images), expected)
 

@@ -8,6 +8,28 @@ import numpy as np
 
 from wtban.errors import InputError, listed
 from wtban.seeds import digest
+from wtban.steps import Kind
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What pipelines are applied to."""
+
+    images: np.ndarray
+    masks: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def only(self, rows: np.ndarray) -> "Samples":
+        return Samples(self.images[rows], None if self.masks is None else self.masks[rows])
+
+    def take(self, rows: np.ndarray, kind: Kind) -> np.ndarray:
+        """A copy of these rows, as a step that takes `kind` wants them."""
+        if kind != Kind.MASKED:
+            return self.images[rows]
+        assert self.masks is not None
+        return np.stack([self.images[rows], self.masks[rows]], axis=1)
 
 
 @dataclass

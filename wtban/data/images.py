@@ -65,5 +65,10 @@ def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, object]]:
         ) from None
     # Dividing here too makes 8- and 16-bit files of one picture equal to the last bit.
     pixels /= pixels.max() or 1
-    resized = np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR))
+    resized = resize(pixels, side)
     return resized / (resized.max() or 1), properties
+
+
+def resize(pixels: np.ndarray, side: int) -> np.ndarray:
+    picture = Image.fromarray(pixels.astype(np.float32, copy=False))
+    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))

@@ -39,6 +39,11 @@ class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         scaled /= self.scale_.astype(table.dtype)
         return scaled
 
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        table = validate_data(self, X, dtype=FLOATS, reset=False)
+        return table * self.scale_.astype(table.dtype) + self.mean_.astype(table.dtype)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]

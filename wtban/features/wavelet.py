@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pywt
 from annotated_types import Ge, Le
+from numpy.typing import ArrayLike
 from pydantic import AfterValidator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from wtban.features.base import ImageExtractor
 
@@ -42,6 +43,25 @@ class WaveletFeatures(ImageExtractor):
         self.wavelet = wavelet
         self.level = level
 
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """The (n, height, width) images that have these coefficients."""
+        check_is_fitted(self)
+        table = check_array(X, dtype=[np.float32, np.float64])
+        template, slices = self._decompose(np.zeros((1, *self.image_shape_)))
+        is_coefficient = ~np.isnan(template[0])
+        if is_coefficient.all():
+            packed = table.reshape(len(table), *is_coefficient.shape)
+        else:
+            packed = np.zeros((len(table), *is_coefficient.shape), table.dtype)
+            packed[:, is_coefficient] = table
+
+        def band(place: tuple[slice, ...]) -> np.ndarray:
+            return packed[:, *place[1:]]
+
+        details = [tuple(band(level[key]) for key in BANDS) for level in slices[1:]]
+        images = pywt.waverec2([band(slices[0]), *details], self.wavelet, "periodization", (1, 2))
+        return images[:, : self.image_shape_[0], : self.image_shape_[1]]
+
     def feature_table(self) -> pd.DataFrame:
         """One row per feature: its `band`, its `row` and `column` there, and the square of
         pixels that it stands for (`top`, `left`, `size`)."""
@@ -69,7 +89,7 @@ class WaveletFeatures(ImageExtractor):
     def _extract(self, images: np.ndarray) -> np.ndarray:
         divides = not (self.image_shape_ % 2**self.level).any()
         if divides and self.wavelet in ("haar", "db1"):
-            return _haar(images, self.level).reshape(len(images), -1)
+            return haar(images, self.level).reshape(len(images), -1)
         table = self._decompose(images)[0].reshape(len(images), -1)
         return table if divides else table[:, ~np.isnan(table[0])]
 
@@ -81,7 +101,8 @@ class WaveletFeatures(ImageExtractor):
         return pywt.coeffs_to_array(bands, padding=np.nan, axes=(1, 2))
 
 
-def _haar(images: np.ndarray, levels: int) -> np.ndarray:
+def haar(images: np.ndarray, levels: int) -> np.ndarray:
+    """Laid out as `pywt.coeffs_to_array` would. The sides must divide by 2**levels."""
     packed = np.empty(images.shape, images.dtype)
     for _ in range(levels):
         height, width = images.shape[1] // 2, images.shape[2] // 2

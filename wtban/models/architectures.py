@@ -1,4 +1,4 @@
-"""The small networks, in plain Keras."""
+"""The small networks and the heads, in plain Keras."""
 
 import math
 
@@ -13,39 +13,50 @@ from keras import layers  # noqa: E402
 def build_network(
     width: int,
     n_classes: int,
-    convolutional: bool,
+    architecture: str,
     dense1: int,
     dense2: int,
     dropout: float,
     seed: int,
 ) -> keras.Sequential:
-    """The dense head on `width` features, or on a CNN over those features packed in a square."""
-    initializers = (keras.initializers.GlorotUniform(seed + layer) for layer in range(5))
-
-    def conv(filters: int) -> layers.Layer:
-        return layers.Conv2D(
-            filters, 3, 2, "same", activation="relu", kernel_initializer=next(initializers)
-        )
-
-    def dense(units: int, activation: str) -> layers.Layer:
-        return layers.Dense(units, activation, kernel_initializer=next(initializers))
-
+    """A head on `width` features, or on a CNN over those features packed in a square."""
     trunk = []
-    if convolutional:
+    if architecture == "cnn":
         side = math.ceil(math.sqrt(width))
+        first, second = (keras.initializers.GlorotUniform(seed + layer) for layer in range(2))
         trunk = [
             layers.Reshape((width, 1)),
             layers.ZeroPadding1D((0, side * side - width)),
             layers.Reshape((side, side, 1)),
-            conv(16),
-            conv(32),
+            layers.Conv2D(16, 3, 2, "same", activation="relu", kernel_initializer=first),
+            layers.Conv2D(32, 3, 2, "same", activation="relu", kernel_initializer=second),
             layers.MaxPooling2D(padding="same"),
             layers.Flatten(),
         ]
-    head = [
-        dense(dense1, "relu"),
-        dense(dense2, "relu"),
-        layers.Dropout(dropout, seed=seed),
-        dense(n_classes, "softmax"),
-    ]
+    head = head_layers(architecture, dense1, dense2, dropout, n_classes, seed + 2 * bool(trunk))
     return keras.Sequential([keras.Input((width,)), *trunk, *head])
+
+
+def head_layers(
+    kind: str,
+    dense1: int,
+    dense2: int,
+    dropout: float,
+    n_classes: int,
+    seed: int,
+    activation: str | None = "softmax",
+) -> list[keras.Layer]:
+    initializers = (keras.initializers.GlorotUniform(seed + layer) for layer in range(3))
+
+    def dense(units: int, activation: str | None = "relu") -> keras.Layer:
+        return layers.Dense(units, activation, kernel_initializer=next(initializers))
+
+    drop = layers.Dropout(dropout, seed=seed)
+    if kind == "batch_norm":
+        # At Keras's momentum of 0.99, a short run ends before the statistics have settled.
+        hidden = [dense(dense1), layers.BatchNormalization(momentum=0.9), drop]
+    elif kind == "mlp":
+        hidden = [dense(dense1), drop, dense(dense2)]
+    else:
+        hidden = [dense(dense1), dense(dense2), drop]
+    return [*hidden, dense(n_classes, activation)]

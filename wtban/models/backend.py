@@ -4,11 +4,8 @@ import os
 
 from wtban.caches import cache_folder
 
-ONE_CPU_THREAD = {
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "CUDA_VISIBLE_DEVICES": "-1",
-}
+ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
+ONE_CPU_THREAD = ONE_THREAD | {"CUDA_VISIBLE_DEVICES": "-1"}
 
 
 def configure() -> None:
@@ -23,3 +20,12 @@ def configure() -> None:
 def use_one_cpu_thread() -> None:
     """Call before TensorFlow's first operation. Sums then come out the same in every process."""
     os.environ.update(ONE_CPU_THREAD)
+
+
+def gpu_names() -> list[str]:
+    """The cards that TensorFlow can use. This imports it."""
+    configure()
+    import tensorflow as tf
+
+    details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+    return [card.get("device_name", "GPU") for card in details]

@@ -81,10 +81,10 @@ class Session:
 
 
 @contextmanager
-def session(convolutional: bool, width: int, weights: Sequence[np.ndarray]) -> Iterator[Session]:
+def session(architecture: str, width: int, weights: Sequence[np.ndarray]) -> Iterator[Session]:
     """`weights` are those of `build_network`, in Keras's order."""
     with _lock:
-        yield Session(_graph(convolutional), width, weights)
+        yield Session(_graph(architecture), width, weights)
 
 
 def _borrow(array: np.ndarray) -> tf.Tensor:
@@ -118,8 +118,9 @@ def _strided_convolution(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Ca
 
 
 class _Graph:
-    def __init__(self, convolutional: bool) -> None:
-        self.convolutional = convolutional
+    def __init__(self, architecture: str) -> None:
+        self.convolutional = convolutional = architecture == "cnn"
+        self._dropped_layer = 0 if architecture == "mlp" else 1  # of the hidden dense layers
         ranks = [4, 1] * 2 * convolutional + [2, 1] * 3
         self.weights, self._momenta, self._velocities = (
             [tf.Variable(tf.zeros([0] * rank), shape=[None] * rank) for rank in ranks]
@@ -159,10 +160,11 @@ class _Graph:
             # Bias and ReLU commute with the maximum, and after it there is a quarter as much.
             x = tf.nn.max_pool2d(_strided_convolution(x, kernel2), 2, 2, "SAME")
             x = tf.reshape(tf.nn.relu(tf.nn.bias_add(x, bias2)), [shape[0], -1])
-        kernel1, bias1, kernel2, bias2, kernel3, bias3 = weights
-        x = tf.nn.relu(tf.nn.bias_add(x @ kernel1, bias1))
-        x = tf.nn.relu(tf.nn.bias_add(x @ kernel2, bias2))
-        return tf.nn.bias_add((x if dropout_mask is None else x * dropout_mask) @ kernel3, bias3)
+        for layer in range(2):
+            x = tf.nn.relu(tf.nn.bias_add(x @ weights[2 * layer], weights[2 * layer + 1]))
+            if dropout_mask is not None and layer == self._dropped_layer:
+                x *= dropout_mask
+        return tf.nn.bias_add(x @ weights[4], weights[5])
 
     def _train(
         self,
@@ -175,9 +177,8 @@ class _Graph:
         batch_size, steps_before, seed = tf.unstack(counters)
         learning_rate, dropout = tf.unstack(rates)
         n = tf.size(labels)
-        draws = tf.random.stateless_uniform(
-            [n, tf.size(self.weights[-3])], tf.stack([seed, steps_before])
-        )
+        units = tf.size(self.weights[2 * self._dropped_layer - 5])
+        draws = tf.random.stateless_uniform([n, units], tf.stack([seed, steps_before]))
         dropout_masks = tf.cast(draws >= dropout, tf.float32) / (1 - dropout)
 
         def step(start: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

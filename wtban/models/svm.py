@@ -1,16 +1,15 @@
 """A support vector machine that is quick on wide tables."""
 
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from annotated_types import Gt, Lt
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from wtban.checks import Count
+from wtban.checks import Count, Positive
 from wtban.data.splits import hold_out
 from wtban.models.base import TableClassifier
 from wtban.stats.scores import balanced_weights
@@ -30,7 +29,7 @@ class RbfSvm(TableClassifier):
 
     def __init__(
         self,
-        C: Annotated[float, Gt(0), Lt(np.inf)] = 10.0,
+        C: Positive = 10.0,
         max_rows: Count = 6000,
         random_state: int | None = None,
     ) -> None:

@@ -3,7 +3,8 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Self
+from functools import partial
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from annotated_types import Ge
@@ -12,8 +13,10 @@ from numpy.typing import ArrayLike
 
 from wtban.checks import Count, Probability
 from wtban.data.splits import hold_out
+from wtban.models.network import NetworkClassifier
 from wtban.selectors.base import ColumnSelector
 from wtban.selectors.ridge_fitness import DIRECT_UP_TO, RidgeFitness
+from wtban.stats.scores import balanced_accuracy
 
 HELD_SHARE = 0.25
 TOURNAMENT = 3
@@ -23,10 +26,11 @@ MUTATED_SHARE = 20  # a mutation replaces one column in this many
 class GeneticSelector(ColumnSelector):
     """Evolve subsets of exactly k features (all, if there are fewer) with DEAP's `eaSimple`.
 
-    Fitness is a ridge classifier's balanced accuracy on a quarter of the rows, held out by
-    group. Standardise the features first. `crossover` is the chance that a pair mates, and
-    `mutation` the chance that a subset has 5% of its features replaced. After `fit`, `fitness_`
-    is the best score and `n_evaluations_` the number of distinct subsets scored.
+    Fitness is balanced accuracy on a quarter of the rows, held out by group: that of a ridge
+    classifier, or of a `NetworkClassifier` trained for `fitness_epochs`. Standardise the features
+    first. `crossover` is the chance that a pair mates, and `mutation` the chance that a subset has
+    5% of its features replaced. After `fit`, `fitness_` is the best score and `n_evaluations_`
+    the number of distinct subsets scored.
 
     >>> y = np.arange(80) % 2
     >>> X = np.random.default_rng(0).normal(size=(80, 6)) + 4 * np.outer(y, [0, 0, 1, 0, 0, 0])
@@ -42,6 +46,8 @@ class GeneticSelector(ColumnSelector):
         crossover: Probability = 0.7,
         mutation: Probability = 0.3,
         random_state: int | None = None,
+        fitness: Literal["ridge", "dense", "cnn"] = "ridge",
+        fitness_epochs: Count = 3,
     ) -> None:
         self.k = k
         self.population = population
@@ -49,6 +55,8 @@ class GeneticSelector(ColumnSelector):
         self.crossover = crossover
         self.mutation = mutation
         self.random_state = random_state
+        self.fitness = fitness
+        self.fitness_epochs = fitness_epochs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """X is (n, features)."""
@@ -62,7 +70,14 @@ class GeneticSelector(ColumnSelector):
             _Subset(np.sort(rng.choice(width, min(self.k, width), replace=False)))
             for _ in range(self.population)
         ]
-        scores = self._evolve(population, RidgeFitness(table, labels, fit, held), rng)
+        fitness: Callable[[np.ndarray], list[float]]
+        if self.fitness == "ridge":
+            fitness = RidgeFitness(table, labels, fit, held)
+        else:
+            seed = int(rng.integers(2**31))  # the same for every subset, so that they are paired
+            network = NetworkClassifier(self.fitness, epochs=self.fitness_epochs, random_state=seed)
+            fitness = partial(_network_fitness, network, table, labels, fit, held)
+        scores = self._evolve(population, fitness, rng)
         best = max(scores, key=scores.__getitem__)
         self.fitness_, self.n_evaluations_ = scores[best], len(scores)
         self._keep(np.frombuffer(best, np.int64))
@@ -70,6 +85,8 @@ class GeneticSelector(ColumnSelector):
 
     def warm_up(self) -> None:
         """Compile ahead of a timed `fit`."""
+        if self.fitness != "ridge":
+            return NetworkClassifier(self.fitness).warm_up()
         rows = np.arange(DIRECT_UP_TO + 2)
         RidgeFitness(np.eye(len(rows), dtype=np.float32), rows % 2, rows[1:], rows[:1])(rows[None])
 
@@ -100,6 +117,20 @@ class GeneticSelector(ColumnSelector):
                 population, toolbox, self.crossover, self.mutation, self.generations, verbose=False
             )
         return scores
+
+
+def _network_fitness(
+    network: NetworkClassifier,
+    X: np.ndarray,
+    y: np.ndarray,
+    fit: np.ndarray,
+    held: np.ndarray,
+    subsets: np.ndarray,
+) -> list[float]:
+    tables = (X.take(subset, axis=1) for subset in subsets)
+    return [
+        balanced_accuracy(y[held], network.fit(t[fit], y[fit]).predict(t[held])) for t in tables
+    ]
 
 
 class _Fitness(base.Fitness):

@@ -14,14 +14,15 @@ def table(n, width, seed=0):
 
 
 @pytest.mark.parametrize(
-    ("convolutional", "width"), [(False, 20), (True, 1), (True, 43), (True, 90), (True, 200)]
+    ("kind", "width"),
+    [("dense", 20), ("mlp", 9), ("cnn", 1), ("cnn", 43), ("cnn", 90), ("cnn", 200)],
 )
-def test_the_graph_trains_the_same_weights_as_keras_fit(convolutional, width, monkeypatch):
+def test_the_graph_trains_the_same_weights_as_keras_fit(kind, width, monkeypatch):
     monkeypatch.setattr(graph, "FEED_BYTES", 3000)  # several feeds to an epoch
     X, y = table(70, width)
     weights = compute_sample_weight("balanced", y)
-    network = build_network(width, 3, convolutional, 12, 8, dropout=0.0, seed=0)
-    with graph.session(convolutional, width, network.get_weights()) as session:
+    network = build_network(width, 3, kind, 12, 8, dropout=0.0, seed=0)
+    with graph.session(kind, width, network.get_weights()) as session:
         losses = [
             session.train_epoch(X, y, weights, np.arange(70), 16, 3e-3, 0.0, 0)[0] for _ in range(3)
         ]
@@ -37,9 +38,9 @@ def test_the_graph_trains_the_same_weights_as_keras_fit(convolutional, width, mo
 def test_the_convolutions_gradients_are_tensorflows(width):
     """Over many steps, a rounding that flips one ReLU would make large networks drift apart."""
     X, y = table(16, width)
-    network = build_network(width, 3, True, 12, 8, dropout=0.0, seed=0)
+    network = build_network(width, 3, "cnn", 12, 8, dropout=0.0, seed=0)
     network.set_weights([weights + 0.01 for weights in network.get_weights()])
-    with graph.session(True, width, network.get_weights()) as session:
+    with graph.session("cnn", width, network.get_weights()) as session:
         session.train_epoch(X, y, np.ones(16), np.arange(16), 16, 1e-3, 0.0, 0)
         ours = [momentum.numpy() / (1 - graph.BETA1) for momentum in session._graph._momenta]
     with graph.tf.GradientTape() as tape:
@@ -48,11 +49,12 @@ def test_the_convolutions_gradients_are_tensorflows(width):
         np.testing.assert_allclose(mine, theirs, atol=1e-4 * np.abs(theirs).max())
 
 
-def test_dropout_drops_its_share_and_rescales_the_rest():
+@pytest.mark.parametrize("kind", ["dense", "mlp"])
+def test_dropout_drops_its_share_and_rescales_the_rest(kind):
     """One hidden unit that is always 1 decides the class, so the loss reveals the mask."""
     weights = [[[0]], [1], [[1]], [0], [[0, 1]], [0, 0]]
     ones, n = np.ones((20_000, 1), np.float32), 20_000
-    with graph.session(False, 1, [np.array(w, np.float32) for w in weights]) as session:
+    with graph.session(kind, 1, [np.array(w, np.float32) for w in weights]) as session:
         loss, right = session.train_epoch(
             ones, np.ones(n, int), np.ones(n), np.arange(n), 500, 0, 0.3, 0
         )
@@ -87,3 +89,16 @@ def test_floors_stop_training_without_changing_it():
 def test_a_loss_that_is_not_finite_is_an_error():
     with pytest.raises(FloatingPointError, match="The loss is"):
         NetworkClassifier(learning_rate=1e30).fit(*table(100, 10))
+
+
+def test_the_best_epochs_weights_are_kept():
+    (X, y), held = table(40, 60), table(60, 60, seed=1)
+    settings = {"learning_rate": 0.03, "random_state": 0}
+    kept = NetworkClassifier(epochs=12, keep_epoch="best", **settings).fit(X, y, held)
+    merits = zip(
+        kept.history_["val_balanced_accuracy"], -np.array(kept.history_["val_loss"]), strict=True
+    )
+    best = 1 + max(enumerate(merits), key=lambda pair: pair[1])[0]
+    assert best < 12
+    stopped = NetworkClassifier(epochs=best, **settings).fit(X, y)
+    np.testing.assert_array_equal(kept.predict_proba(X), stopped.predict_proba(X))

@@ -72,3 +72,13 @@ def test_no_group_crosses_the_inner_split_and_no_subset_is_scored_twice(monkeypa
     [(fit, held)] = splits
     assert not set(groups[fit]) & set(groups[held])
     assert len(scored) == len(set(scored)) == selector.n_evaluations_
+
+
+def test_fitness_can_come_from_training_the_network():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 6))
+    X[:, 4] *= 1 + 9 * y  # its spread tells the class, which no linear model can use
+    settings = {"k": 1, "population": 12, "generations": 2, "random_state": 0}
+    network = GeneticSelector(**settings, fitness="dense", fitness_epochs=10).fit(X, y)
+    assert network.get_support(indices=True).tolist() == [4]
+    assert network.fitness_ > 0.8 > 0.7 > GeneticSelector(**settings).fit(X, y).fitness_

@@ -1,0 +1,90 @@
+"""How long a study will take, from a pilot of each arm."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from bench.jobs import STAGES, Job, Outcome
+from bench.record import Record
+from bench.search import random_params
+from bench.tasks import MAIN, Task
+from wtban.registry import chain_of
+from wtban.seeds import digest
+from wtban.steps import Params
+
+# Pixels, over all trials, from which a study is long enough for pilots to be worth their time.
+LONG, LONG_WITH_TRUNK = 5e9, 5e7
+MOST_DRAWS = 200
+
+
+class Estimate:
+    def __init__(self, record: Record, tasks: list[Task], trials: int, finals: bool) -> None:
+        self._record, self._tasks, self._finals = record, tasks, finals
+        space = record.plan.space
+        self._shares = space.shares(trials)
+        self._pilots: dict[str, list[Outcome]] = defaultdict(list)
+        left = sum(self._left(t, arm) * len(t.development) for t in tasks for arm in space.arms)
+        long = LONG_WITH_TRUNK if space.values("backbone") else LONG
+        self.jobs = [
+            Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, draw))
+            for arm in (space.arms if left * space.image_size**2 > long else ())
+            for draw in range(min(2, self._shares[arm]))
+        ]
+
+    def add(self, pilot: Outcome) -> float | None:
+        """Once the last pilot is in, the seconds of work that are left, over all workers."""
+        self._pilots[pilot.job.arm].append(pilot)
+        if sum(map(len, self._pilots.values())) < len(self.jobs):
+            return None
+        main = next(task for task in self._tasks if task.name == MAIN)
+        arms = [self._of_arm(arm, len(main.folds[0][0])) for arm in self._pilots]
+        # The controls that repeat the winner are priced as the dearest arm.
+        return sum(own for own, _ in arms) + max(controls for _, controls in arms)
+
+    def _of_arm(self, arm: str, main_rows: int) -> tuple[float, float]:
+        """Seconds for its trials and refits, and for the controls if it wins."""
+        pilots, space = self._pilots[arm], self._record.plan.space
+        mean = {
+            s: np.mean([pilot.wall_s.get(s, 0) for pilot in pilots]) / main_rows for s in STAGES
+        }
+        features, fitting = mean["features"], mean["select"] + mean["train"]
+        draws = [random_params(space, arm, n) for n in range(min(self._shares[arm], MOST_DRAWS))]
+        tables = len({_shared_part(params) for params in draws})
+        own = controls = 0.0
+        if _is_split_free(draws[0]):
+            own, features = tables * features * len(self._record.arrays["labels"]), 0
+        for task in self._tasks:
+            left, rows = self._left(task, arm), sum(len(train) for train, _ in task.folds)
+            own += rows * (left * fitting + min(left, tables) * features)
+            if self._finals and task.plan.refits:
+                refits = len(task.development) * (space.refit_seeds * fitting + features)
+                own += refits
+                controls += refits * (2 if "selector" in draws[0] else 1) * bool(len(task.test))
+            elif self._finals and task.plan.headline and not task.plan.repeat:
+                controls += rows * (fitting + features)
+        return own, controls
+
+    def _left(self, task: Task, arm: str) -> int:
+        return max(0, self._shares[arm] - len(self._record.trials(task.name, arm)))
+
+
+def describe_seconds(seconds: float) -> str:
+    if seconds < 90 * 60:
+        return f"{max(1, round(seconds / 60))} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
+
+
+def _shared_part(params: Params) -> str:
+    """Trials in which this is equal share their features."""
+    *steps, model = chain_of(params)
+    if frozen := model.frozen_part(params):
+        return digest([step.settings(params) for step in steps], frozen.get_params())
+    return digest([(step.name, step.settings(params)) for step in steps if step.per_image])
+
+
+def _is_split_free(params: Params) -> bool:
+    """Whether its features are made once for all tasks."""
+    *steps, model = chain_of(params)
+    if model.frozen_part(params):
+        return all(step.per_image for step in steps)
+    return any(step.per_image and step.shared for step in steps)

@@ -1,0 +1,35 @@
+"""What a study needs of the machines that it runs on."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from bench.memory import Footprint
+
+
+@dataclass(frozen=True)
+class Allotment:
+    workers: int  # at the start
+    cache: float  # bytes of shared work to keep
+    gpu_share: float
+    resources: dict[str, float]  # that each trial asks Ray for
+
+
+class Pool(Protocol):
+    """This machine, or a cluster."""
+
+    gpus: int  # that trials may use
+    notices: list[str]
+    home: str | None  # for workers, if Ray does not give them their own
+    shares_files: bool  # with the driver
+
+    def cpus(self) -> int: ...
+
+    def allot(
+        self, footprint: Footprint, workers: int | None, cache_gb: float, gpu_share: float
+    ) -> Allotment:
+        """Call this before the methods below."""
+
+    def running(self) -> AbstractContextManager[None]: ...
+
+    def slots(self, thorough: bool) -> int: ...

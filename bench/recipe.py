@@ -1,0 +1,72 @@
+"""What a study is to run: its space and any replay, as the options and the machine shape them."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from rich.console import Console
+
+from bench.jobs import Job
+from bench.replay import read_replay
+from bench.settings import MAX_TRIALS, Settings
+from search_spaces import Space
+from search_spaces.variants import sized, with_backbone, with_values
+from wtban.errors import InputError
+from wtban.models.backend import ONE_CPU_THREAD
+from wtban.steps import Value
+from wtban.trunks.cache import cache_file, is_cached
+from wtban.trunks.names import source_of
+
+
+@dataclass(frozen=True)
+class Recipe:
+    space: Space
+    scaled_down: list[str]
+    replay: list[Job] | None
+    trials: int  # per task
+    trunks: dict[str, Path]  # cached files, by the names that trials use
+
+
+def make_recipe(settings: Settings, space: Space, has_gpu: bool, console: Console) -> Recipe:
+    space, scaled_down = sized(space, has_gpu if settings.full_size is None else settings.full_size)
+    if settings.backbone:
+        space = with_backbone(space, settings.backbone)
+        scaled_down = [change for change in scaled_down if "backbone" not in change]
+    replay = read_replay(settings.replay, space) if settings.replay else None
+    if replay:  # its trials are all of the main task
+        space = space.model_copy(update={"two_class": None})
+    trials = settings.trials or (MAX_TRIALS if settings.time_budget else space.trials)
+    if trials < len(space.arms) and not replay:
+        raise InputError(
+            f"--trials should be at least {len(space.arms)}, one per arm; got {trials}."
+        )
+    trunks = {}
+
+    @cache
+    def fetched(backbone: Value) -> str:
+        name = _fetch(str(backbone), console)
+        trunks[name] = cache_file(name)
+        return name
+
+    for job in replay or []:
+        if "backbone" in job.params:
+            job.params["backbone"] = fetched(job.params["backbone"])
+    if not replay:
+        space = with_values(space, "backbone", fetched, "backbone")
+    return Recipe(space, scaled_down, replay, trials, trunks)
+
+
+def _fetch(backbone: str, console: Console) -> str:
+    """In a process of its own, which keeps TensorFlow and its banners out of the driver."""
+    if not is_cached(name := source_of(backbone).name()):
+        with console.status(f"Fetching the weights of {backbone}"):
+            command = [sys.executable, "-m", "wtban.trunks", backbone]
+            settings = os.environ | ONE_CPU_THREAD
+            result = subprocess.run(command, env=settings, capture_output=True, text=True)
+        if result.returncode:
+            said = result.stdout.splitlines() or result.stderr.splitlines()
+            raise InputError(said[-1] if said else f"Converting {backbone} ran out of memory.")
+    return name

@@ -1,0 +1,57 @@
+"""Training epoch by epoch, with validation, pruning and a choice of epoch."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_softmax
+
+from wtban.stats.scores import balanced_accuracy, balanced_weights
+
+KeptEpoch = Literal["last", "best"]
+Validation = tuple[ArrayLike, ArrayLike]
+
+
+class Trained(NamedTuple):
+    weights: list[np.ndarray]
+    history: dict[str, list[float]]
+    pruned: bool
+
+
+def class_numbers(y: ArrayLike, classes: np.ndarray) -> np.ndarray:
+    if not np.isin(y, classes).all():
+        raise ValueError("validation has a class that y lacks")
+    return np.searchsorted(classes, y)
+
+
+def train(
+    session: Any,
+    run_epoch: Callable[[], tuple[float, float]],
+    epochs: int,
+    keep: KeptEpoch,
+    validation: tuple[np.ndarray, np.ndarray] | None,
+    floors: Sequence[float],
+) -> Trained:
+    """`run_epoch` gives the loss and the accuracy; `session` has `logits(X)` and `weights()`."""
+    history = defaultdict(list)
+    best, weights, pruned = (-np.inf, 0.0), None, False
+    for epoch in range(epochs):
+        loss, accuracy = run_epoch()
+        if not np.isfinite(loss):
+            raise FloatingPointError(f"The loss is {loss} in epoch {epoch + 1}")
+        history["loss"].append(float(loss))
+        history["accuracy"].append(float(accuracy))
+        if validation is None:
+            continue
+        logits, truth = session.logits(validation[0]), validation[1]
+        losses = -log_softmax(logits, axis=1)[np.arange(len(truth)), truth]
+        history["val_loss"].append(float(np.mean(losses * balanced_weights(truth))))
+        scores = history["val_balanced_accuracy"]
+        scores.append(balanced_accuracy(truth, logits.argmax(axis=1)))
+        if keep == "best" and (merit := (scores[-1], -history["val_loss"][-1])) > best:
+            best, weights = merit, session.weights()
+        if pruned := epoch < min(len(floors), epochs - 1) and max(scores) < floors[epoch]:
+            break
+    return Trained(weights or session.weights(), dict(history), pruned)

@@ -1,0 +1,111 @@
+"""The steps that pipelines are made of. A new step is one file and one entry in STEPS."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wtban.errors import InputError, listed
+from wtban.steps import ANY_IMAGES, ANY_TABLE, ROLES, Kind, Step
+
+
+def _same(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def _prefixed(prefix: str, *names: str) -> dict[str, str]:
+    return {f"{prefix}_{name}": name for name in names}
+
+
+def _extractor(name: str, estimator: str, *parameters: Any, **more: Any) -> Step:
+    more = {"takes": ANY_IMAGES, "gives": Kind.TABLE} | more
+    return Step("extractor", name, f"wtban.features.{estimator}", *parameters, **more)
+
+
+def _selector(name: str, estimator: str, *parameters: Any, **more: Any) -> Step:
+    return Step("selector", name, f"wtban.selectors.{estimator}", *parameters, **more)
+
+
+def _model(name: str, estimator: str, *parameters: Any, **more: Any) -> Step:
+    more["gives"] = Kind.PROBABILITIES
+    return Step("model", name, f"wtban.models.{estimator}", *parameters, **more)
+
+
+def _network(name: str, **more: Any) -> Step:
+    parameters = _same("dense1", "dense2") | _TRAINING, _same("keep_epoch")
+    fixed = {"architecture": name}
+    return _model(name, "network:NetworkClassifier", *parameters, fixed=fixed, **more)
+
+
+_ANOVA = "wtban.selectors.anova:anova"
+_GA = _same("k") | _prefixed("ga", "population", "generations", "crossover", "mutation")
+_GA_FITNESS = _prefixed("ga", "fitness", "fitness_epochs")
+_TRAINING = _same("dropout", "learning_rate", "batch_size", "epochs")
+
+STEPS = [
+    _extractor(
+        "wavelet", "wavelet:WaveletFeatures", _same("wavelet", "level"), gives=Kind.COEFFICIENTS
+    ),
+    _extractor("eight_bands", "eight_bands:EightBands"),
+    _extractor("deep", "deep:DeepFeatures", _same("backbone"), _same("input_size"), shared=True),
+    _extractor("border", "border:BorderPixels"),
+    _extractor("thumbnail", "thumbnail:Thumbnail"),
+    Step(
+        "scaler",
+        "standard",
+        "wtban.features.scaling:Standardizer",
+        fixed={"copy": False},
+        shared=True,
+    ),
+    _selector("bonferroni", "anova:BonferroniAnova", _same("alpha"), statistic=_ANOVA),
+    _selector("top_k", "anova:TopKAnova", _same("k"), statistic=_ANOVA),
+    _selector("ga", "genetic:GeneticSelector", _GA, _GA_FITNESS),
+    _selector("random_k", "random:RandomSelector", _same("k")),
+    Step("layout", "packed", "wtban.features.layouts:Packed", gives=Kind.IMAGES),
+    Step(
+        "layout",
+        "reconstructed",
+        "wtban.features.layouts:Reconstructed",
+        takes=(Kind.COEFFICIENTS,),
+        gives=Kind.IMAGES,
+    ),
+    _network("dense"),
+    _network("mlp"),
+    _network("cnn", takes=(*ANY_TABLE, Kind.IMAGES)),
+    _model(
+        "transfer",
+        "transfer:TransferClassifier",
+        _same("backbone", "dense1") | _TRAINING,
+        _same("dense2", "fine_tune", "input_size", "augment", "schedule", "head", "keep_epoch"),
+        takes=ANY_IMAGES,
+        shared=True,
+    ),
+    _model("svm", "svm:RbfSvm", {"svm_c": "C"}),
+]
+
+# Every name that a trial's parameters can have, in pipeline order.
+PARAMETERS = list(dict.fromkeys(name for step in STEPS for name in (step.role, *step.arguments)))
+
+
+def find_step(role: str, name: object) -> Step:
+    known = {step.name: step for step in STEPS if step.role == role}
+    if (spelt := str(name).lower()) not in known:
+        raise InputError(f"{role} should be one of {listed(list(known), 50)}; got {name!r}.")
+    return known[spelt]
+
+
+def chain_of(params: Mapping[str, object]) -> list[Step]:
+    """The steps that `params` names, if they lead from images to probabilities."""
+    steps, kind = [], Kind.IMAGES
+    for step in (find_step(role, params[role]) for role in ROLES if role in params):
+        if step.role == "model" and kind in ANY_TABLE and kind not in step.takes:
+            steps.append(find_step("layout", "packed" if kind == Kind.TABLE else "reconstructed"))
+            kind = Kind.IMAGES
+        if kind not in step.takes:
+            raise InputError(
+                f"{step.role} {step.name} takes {step.takes[0]}, but would get {kind}. "
+                "Put a step that gives that before it, such as `extractor: wavelet`."
+            )
+        steps.append(step)
+        kind = step.gives or kind
+    if kind != Kind.PROBABILITIES:
+        raise InputError("model is missing. Add one, such as `model: dense`.")
+    return steps

@@ -1,0 +1,1 @@
+"""Pretrained trunks: their names, their weights and their Keras models."""

@@ -1,0 +1,44 @@
+"""Trunks as `.keras` files in the cache. Finding one that is there loads no Keras."""
+
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from wtban.caches import cache_folder
+from wtban.trunks.names import source_of
+
+VERSION = 1  # of the conversion
+
+
+def cache_file(name: str) -> Path:
+    return cache_folder("trunks") / f"{re.sub(r'[^a-z0-9_.@-]+', '-', name)}.v{VERSION}.keras"
+
+
+def is_cached(name: str) -> bool:
+    """A damaged file counts as missing."""
+    try:
+        with zipfile.ZipFile(cache_file(name)) as archive:
+            return archive.testzip() is None
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def keep(name: str, write: Callable[[Path], object]) -> None:
+    """Other processes see the whole file or none."""
+    file = cache_file(name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+        write(partial := Path(scratch) / file.name)
+        partial.replace(file)
+
+
+def trunk_file(backbone: str) -> Path:
+    """The trunk's file, which is fetched and converted if need be."""
+    source = source_of(backbone)
+    if not is_cached(name := source.name()):
+        from wtban.trunks.conversion import convert
+
+        keep(name, convert(source).save)
+    return cache_file(name)
