@@ -2,41 +2,20 @@
 
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from PIL import Image
 
 from bench import run_study
-from bench.tracking import open_client
+from tests.studies import runs_in
 
-SECONDS = ["features_s", "select_s", "train_s", "node"]
-
-
-def read(file):
-    return pd.read_csv(file)
-
-
-def runs_in(folder):
-    client = open_client(f"sqlite:///{folder}/mlflow.db")
-    runs = client.search_runs([client.get_experiment_by_name("wtban").experiment_id])
-    [parent] = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
-    return client, parent, [run for run in runs if run is not parent]
-
-
-def wait_for_trials(log, count):
-    deadline = time.monotonic() + 120
-    while not log.exists() or log.read_bytes().count(b"\n") < count:
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+read = pd.read_csv
 
 
 def test_the_terminal_shows_the_tables_and_no_library_noise(finished):
@@ -139,57 +118,6 @@ def test_the_report_is_rebuilt_from_the_record_alone(finished, command, tmp_path
     assert command("bench.report", ".", cwd=tmp_path).returncode == 0
     for name in "comparison.csv", "trials.csv", "tables/pairs.tex", "report.html":
         assert (tmp_path / name).read_bytes() == (finished.folder / name).read_bytes(), name
-
-
-def test_a_study_survives_a_dead_worker_a_stop_and_a_kill(finished, command, tmp_path):
-    """It also runs on other numbers of workers, and is extended, with the same result."""
-    for name in "images", "small.yaml":
-        (tmp_path / name).symlink_to(finished.root / name)
-    log = tmp_path / "study" / "record.jsonl"
-
-    def start(*more):
-        return command(
-            "bench.run", *finished.arguments, "--out", "study", *more, cwd=tmp_path, wait=False
-        )
-
-    first = start("--workers", 1, "--trials", 600, "--no-test")
-    wait_for_trials(log, 1)
-    family = psutil.Process(first.pid).children(recursive=True)
-    max(family, key=lambda process: process.memory_info().rss).kill()  # it has TensorFlow
-    wait_for_trials(log, 4)
-    first.send_signal(signal.SIGTERM)
-    assert "run the same command to go on" in first.communicate(timeout=30)[1]
-    assert not [p for p in psutil.wait_procs(family, 10)[1] if p.status() != psutil.STATUS_ZOMBIE]
-
-    second = start("--workers", 3)
-    wait_for_trials(log, 16)  # among the finals
-    family = psutil.Process(second.pid).children(recursive=True)
-    second.kill()
-    psutil.wait_procs(family, 10)
-    before = log.read_bytes().rpartition(b"\n")[0]
-
-    last = start("--workers", 2)
-    assert (last.communicate(timeout=200)[1], last.returncode) == ("", 0)
-    assert log.read_bytes().startswith(before)
-    assert log.read_bytes().count(b'"kind":"trial"') == 12
-    for name in "trials.csv", "test_predictions.csv":
-        ours, theirs = (read(folder / name) for folder in (log.parent, finished.folder))
-        pd.testing.assert_frame_equal(
-            *(t.drop(columns=SECONDS, errors="ignore") for t in (ours, theirs)), check_exact=True
-        )
-    assert [run.info.status for run in runs_in(tmp_path)[2]] == ["FINISHED"] * 12
-
-
-def test_losing_the_shared_store_stops_the_study_and_fails_no_trial(finished, command, tmp_path):
-    data, space = finished.root / "images", finished.root / "small.yaml"
-    options = "--data", data, "--space", space, "--trials", 600, "--out", "study"
-    study = command("bench.run", *options, cwd=tmp_path, wait=False)
-    wait_for_trials(log := tmp_path / "study" / "record.jsonl", 1)
-    family = psutil.Process(study.pid).children(recursive=True)
-    next(p for p in family if "ray::Store" in " ".join(p.cmdline())).kill()
-    [message] = study.communicate(timeout=60)[1].splitlines()
-    assert study.returncode == 1 and "run the same command to go on" in message
-    assert b'"failed"' not in log.read_bytes()
 
 
 def test_replaying_from_python_repeats_a_studys_scores(finished, tmp_path, monkeypatch):

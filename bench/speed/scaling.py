@@ -1,0 +1,129 @@
+"""python -m bench.speed.scaling"""
+
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.command import make_console, run_command
+from bench.startup import prepare_process
+
+
+@dataclass
+class Timeline:
+    spans: list[tuple[float, float]]  # when each trial began and ended
+    driver_cpu_s: float = 0
+    driver_gb: float = 0
+
+    @property
+    def seconds(self) -> float:
+        return max(end for _, end in self.spans) - min(start for start, _ in self.spans)
+
+    def busy(self, workers: int) -> float:
+        """From the start of trial number `workers` to that of the last."""
+        starts = sorted(start for start, _ in self.spans)
+        first, last = starts[workers - 1], starts[-1]
+        work = sum(max(0, min(end, last) - max(start, first)) for start, end in self.spans)
+        return work / (workers * (last - first))
+
+
+def real_trials(data: Path | None, trials: int, workers: int, folder: Path) -> Timeline:
+    from bench import run_study
+    from bench.record import Record
+
+    spans, append = [], Record.append
+
+    def noting(record: Record, entry: Any) -> None:
+        spans.append((time.monotonic() - entry.spent_s, time.monotonic()))
+        append(record, entry)
+
+    Record.append = noting  # type: ignore[method-assign, assignment]
+    where: dict[str, Any] = {"out": folder / "study", "tracking_uri": f"sqlite:///{folder}/m.db"}
+    run_study(data=data, trials=trials, workers=workers, test=False, quiet=True, **where)
+    return Timeline(spans)
+
+
+def sleeping_trials(
+    trials: int, workers: int, lag: int, seconds: tuple[float, float], folder: Path
+) -> Timeline:
+    """The real searcher, Tune, record and MLflow, over workers that only sleep."""
+    from bench.offline import prepare_ray
+
+    prepare_ray()
+    import psutil
+    from ray import tune
+
+    from bench.local_ray import local_ray
+    from bench.planning import make_plan, open_or_begin
+    from bench.runner import ScheduleSearcher, run_jobs
+    from bench.schedule import Schedule
+    from bench.settings import Settings
+    from bench.speed.sleeper import Sleeper
+    from bench.store import start_store
+    from bench.tasks import make_tasks
+    from bench.tracking import Tracker, open_client
+    from search_spaces import load_space
+    from wtban.data.phantoms import phantoms
+
+    settings, space, data = Settings(lag=lag), load_space("selectors"), phantoms(None, 9).load(16)
+    tasks = make_tasks(data, settings, space)
+    record = open_or_begin(
+        folder / "study", make_plan(settings, space, None, data, tasks), data, tasks
+    )
+    open_client(uri := f"sqlite:///{folder}/m.db")
+    timeline, tracker = Timeline([]), Tracker(uri, record)
+
+    def on_outcome(outcome: Any) -> None:
+        tracker.notify()
+        timeline.spans.append((time.monotonic() - outcome.spent_s, time.monotonic()))
+        timeline.driver_gb = max(timeline.driver_gb, psutil.Process().memory_info().rss / 1e9)
+
+    schedule = Schedule(record, trials, None, False, on_outcome)
+    with local_ray(workers, 2e8):
+        store, started = start_store(0), time.process_time()
+        searcher = ScheduleSearcher(schedule, store, lambda _: workers, 3600)
+        run_jobs(searcher, tune.with_parameters(Sleeper, store=store, seconds=seconds), {"cpu": 1})
+    tracker.finish(None)
+    timeline.driver_cpu_s = time.process_time() - started
+    return timeline
+
+
+def _alone(function: Any, *arguments: Any) -> Timeline:
+    """In a fresh process, with a scratch folder."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, get_context("spawn"), prepare_process) as process,
+    ):
+        return process.submit(function, *arguments, Path(folder)).result()
+
+
+def main(
+    data: Annotated[Path | None, typer.Option(metavar="PATH", help="Default: phantoms.")] = None,
+    only: Annotated[str, typer.Option(metavar="workers|busy|driver")] = "",
+    workers: Annotated[int, typer.Option(metavar="N", min=1, help="That sleep.")] = 64,
+    lag: Annotated[int, typer.Option(metavar="N", min=1)] = 43,
+) -> None:
+    """Time two workers against one, the busy share of many, and the driver in a long study. It
+    takes about 15 minutes, and 10 GB for 64 workers."""
+    say = make_console().print
+    if only in "workers":
+        one, two = (_alone(real_trials, data, 42, count).seconds for count in (1, 2))
+        say(f"42 trials: {one:.0f} s on one worker, {two:.0f} s on two; ratio {one / two:.2f}")
+    if only in "busy":
+        timeline = _alone(sleeping_trials, 10 * workers, workers, lag, (2, 30))
+        say(f"{workers} sleeping workers at lag {lag}: {timeline.busy(workers):.1%} busy")
+    for trials in (200, 2000) if only in "driver" else ():
+        timeline = _alone(sleeping_trials, trials, 2, 6, (0, 0))
+        say(
+            f"{trials} empty trials: {timeline.seconds / trials:.3f} s each; the driver's "
+            f"CPU, {timeline.driver_cpu_s / trials:.3f} s; {timeline.driver_gb:.2f} GB"
+        )
+
+
+if __name__ == "__main__":
+    run_command(main)
