@@ -16,7 +16,7 @@ from wtban.features.base import ImageExtractor
 BANDS = {"da": "H", "ad": "V", "dd": "D"}  # PyWavelets' keys and names
 
 
-def _discrete_wavelet(name: str) -> str:
+def discrete_wavelet(name: str) -> str:
     if name not in pywt.wavelist(kind="discrete"):
         raise ValueError("should be a discrete PyWavelets name, such as haar, db2, sym4 or coif1")
     return name
@@ -37,7 +37,7 @@ class WaveletFeatures(ImageExtractor):
 
     def __init__(
         self,
-        wavelet: Annotated[str, AfterValidator(_discrete_wavelet)] = "haar",
+        wavelet: Annotated[str, AfterValidator(discrete_wavelet)] = "haar",
         level: Annotated[int, Ge(1), Le(4)] = 2,
     ) -> None:
         self.wavelet = wavelet

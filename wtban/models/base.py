@@ -1,5 +1,7 @@
 """What classifiers have in common."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
@@ -8,6 +10,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wtban.checks import check_settings
+
+
+def probabilities(model: Any, X: np.ndarray) -> np.ndarray:
+    """From any classifier. Those of one that has no `predict_proba` are not calibrated."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
+    if not hasattr(model, "decision_function"):
+        return (model.predict(X)[:, None] == model.classes_).astype(float)
+    scores = model.decision_function(X)
+    return softmax(np.c_[-scores, scores] if scores.ndim == 1 else scores, axis=1)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

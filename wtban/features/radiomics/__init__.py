@@ -1,0 +1,5 @@
+"""Radiomics features, with PyRadiomics' names and conventions."""
+
+from wtban.features.radiomics.extractor import RadiomicsFeatures
+
+__all__ = ["RadiomicsFeatures"]
