@@ -5,11 +5,11 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from annotated_types import Gt, Le
 from numpy.typing import ArrayLike
-from scipy import sparse, special
+from scipy import sparse, special, stats
 from sklearn.utils import assert_all_finite
 
 from wtban.checks import Count
-from wtban.selectors.base import ColumnSelector
+from wtban.selectors.base import ColumnSelector, largest
 from wtban.tiles import shifted_tiles
 
 
@@ -55,7 +55,7 @@ def _averaging(part_of_row: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((shares, (part_of_row, np.arange(len(part_of_row)))))
 
 
-class _AnovaSelector(ColumnSelector):
+class AnovaSelector(ColumnSelector):
     def fit(
         self,
         X: ArrayLike,
@@ -66,7 +66,7 @@ class _AnovaSelector(ColumnSelector):
         """X is (n, features). `statistic` is `anova(X, y, groups)`, if that is known already."""
         data = self._read(X, y, groups, check_finite=False)
         self.scores_, self.df_between_, self.df_within_ = statistic or anova(*data)
-        self._keep(self._choose())
+        self._keep(self._choose(data[0]))
         return self
 
     @property
@@ -74,11 +74,11 @@ class _AnovaSelector(ColumnSelector):
         """Unadjusted. The smallest underflow to 0, so selection uses F."""
         return special.fdtrc(self.df_between_, self.df_within_, self.scores_)
 
-    def _choose(self) -> np.ndarray:
+    def _choose(self, table: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
 
-class BonferroniAnova(_AnovaSelector):
+class BonferroniAnova(AnovaSelector):
     """Keep the features whose p-value is under alpha / (number of features). That may be none.
 
     >>> X = [[0.0, 1], [0.1, 3], [0.2, 2], [5.0, 2], [5.1, 1], [5.2, 3]]
@@ -89,7 +89,7 @@ class BonferroniAnova(_AnovaSelector):
     def __init__(self, alpha: Annotated[float, Gt(0), Le(1)] = 0.05) -> None:
         self.alpha = alpha
 
-    def _choose(self) -> np.ndarray:
+    def _choose(self, table: np.ndarray) -> np.ndarray:
         # F's tail is a beta integral, whose inverse stays exact for tiny probabilities.
         p = self.alpha / len(self.scores_)
         x = special.betaincinv(self.df_within_ / 2, self.df_between_ / 2, p)
@@ -98,7 +98,18 @@ class BonferroniAnova(_AnovaSelector):
         return np.flatnonzero(self.scores_ > critical)
 
 
-class TopKAnova(_AnovaSelector):
+class FdrAnova(AnovaSelector):
+    """Keep what Benjamini and Hochberg's procedure passes at the false discovery rate alpha."""
+
+    def __init__(self, alpha: Annotated[float, Gt(0), Le(1)] = 0.05) -> None:
+        self.alpha = alpha
+
+    def _choose(self, table: np.ndarray) -> np.ndarray:
+        passes = stats.false_discovery_control(self.pvalues_) <= self.alpha
+        return np.flatnonzero(passes & (self.scores_ > 0))
+
+
+class TopKAnova(AnovaSelector):
     """Keep the k features with the largest F, or all if there are fewer. Ties go to the first.
 
     >>> X = [[0.0, 1], [0.1, 3], [0.2, 2], [5.0, 2], [5.1, 1], [5.2, 3]]
@@ -109,5 +120,5 @@ class TopKAnova(_AnovaSelector):
     def __init__(self, k: Count = 10) -> None:
         self.k = k
 
-    def _choose(self) -> np.ndarray:
-        return np.argsort(-self.scores_, kind="stable")[: self.k]
+    def _choose(self, table: np.ndarray) -> np.ndarray:
+        return largest(self.scores_, self.k)

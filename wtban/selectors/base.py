@@ -12,6 +12,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from wtban.checks import check_settings
 
 
+def largest(scores: np.ndarray, k: int) -> np.ndarray:
+    """Ties go to the first."""
+    return np.argsort(-scores, kind="stable")[:k]
+
+
 class ColumnSelector(SelectorMixin, BaseEstimator):
     """A selector whose `fit` calls `_read` and then `_keep`."""
 

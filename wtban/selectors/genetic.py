@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 from wtban.checks import Count, Probability
 from wtban.data.splits import hold_out
 from wtban.models.network import NetworkClassifier
-from wtban.selectors.base import ColumnSelector
+from wtban.selectors.anova import anova
+from wtban.selectors.base import ColumnSelector, largest
 from wtban.selectors.ridge_fitness import DIRECT_UP_TO, RidgeFitness
 from wtban.stats.scores import balanced_accuracy
 
 HELD_SHARE = 0.25
 TOURNAMENT = 3
+SEED_POOL = 3  # a seeded population is drawn from this many times k features
 MUTATED_SHARE = 20  # a mutation replaces one column in this many
 
 
@@ -30,7 +32,8 @@ class GeneticSelector(ColumnSelector):
     classifier, or of a `NetworkClassifier` trained for `fitness_epochs`. Standardise the features
     first. `crossover` is the chance that a pair mates, and `mutation` the chance that a subset has
     5% of its features replaced. After `fit`, `fitness_` is the best score and `n_evaluations_`
-    the number of distinct subsets scored.
+    the number of distinct subsets scored. With `start="anova"`, the first population is the k
+    features with the largest F, and draws from the largest 3k.
 
     >>> y = np.arange(80) % 2
     >>> X = np.random.default_rng(0).normal(size=(80, 6)) + 4 * np.outer(y, [0, 0, 1, 0, 0, 0])
@@ -48,6 +51,7 @@ class GeneticSelector(ColumnSelector):
         random_state: int | None = None,
         fitness: Literal["ridge", "dense", "cnn"] = "ridge",
         fitness_epochs: Count = 3,
+        start: Literal["random", "anova"] = "random",
     ) -> None:
         self.k = k
         self.population = population
@@ -57,6 +61,7 @@ class GeneticSelector(ColumnSelector):
         self.random_state = random_state
         self.fitness = fitness
         self.fitness_epochs = fitness_epochs
+        self.start = start
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """X is (n, features)."""
@@ -70,6 +75,13 @@ class GeneticSelector(ColumnSelector):
             _Subset(np.sort(rng.choice(width, min(self.k, width), replace=False)))
             for _ in range(self.population)
         ]
+        if (
+            self.start == "anova"
+        ):  # on the fitted rows, or the held ones would flatter these subsets
+            ranked = anova(table[fit], labels[fit], None if groups is None else groups[fit]).scores
+            pool, k = largest(ranked, SEED_POOL * self.k), min(self.k, width)
+            drawn = (rng.choice(pool, k, replace=False) for _ in population[1:])
+            population = [_Subset(np.sort(columns)) for columns in (pool[:k], *drawn)]
         fitness: Callable[[np.ndarray], list[float]]
         if self.fitness == "ridge":
             fitness = RidgeFitness(table, labels, fit, held)
