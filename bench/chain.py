@@ -6,13 +6,16 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
 from bench.clock import Clock
 from bench.sharing import BLOCK, Share, extract_together
 from wtban.data.dataset import Samples, picture_digest
+from wtban.models.base import probabilities
 from wtban.registry import chain_of
 from wtban.seeds import derive_seed, digest
+from wtban.stats.scores import balanced_weights
 from wtban.steps import Params, Step
 from wtban.tiles import in_blocks
 
@@ -73,6 +76,10 @@ class Chain:
         def fit() -> tuple[Any, Clock]:
             model, clock = self._build(step), Clock()
             with clock.charging(step.role):
+                if (
+                    getattr(model, "class_weight", None) is None
+                ):  # ours weight the classes themselves
+                    offered["sample_weight"] = balanced_weights(self._cut.labels)
                 self._fit(model, stage.fit, embedder=stage.embedder, **offered)
             return model, clock
 
@@ -82,7 +89,7 @@ class Chain:
         else:
             model, paid = fit()
         with (clock := Clock()).charging(step.role):
-            held = model.predict_proba(stage.held) if len(stage.held) else np.empty((0, 0))
+            held = probabilities(model, stage.held) if len(stage.held) else np.empty((0, 0))
         estimators = [*stage.estimators, model]
         return replace(stage, estimators=estimators, held=held, clock=stage.clock + paid + clock)
 
@@ -98,14 +105,16 @@ class Chain:
         if not before.width:
             return before
         estimator, known = self._build(step, before.estimators), {}
+        if not step.is_ours:  # it may write to its input, which other trials share
+            before = replace(before, fit=before.fit.copy(), held=before.held.copy())
         if step.statistic:
             key = digest(self._key(count - 1), step.statistic, self._cut.labels.tolist())
             known["statistic"], paid = self._share(key, lambda: self._statistic(step, before))
             before = replace(before, clock=before.clock + paid)
         with clock.charging(step.role):
             self._fit(estimator, before.fit, **known)
-            fit = estimator.transform(before.fit)
-            held = estimator.transform(before.held) if len(before.held) else fit[:0]
+            fit = _dense(estimator.transform(before.fit))
+            held = _dense(estimator.transform(before.held)) if len(before.held) else fit[:0]
         width = fit.shape[1] if fit.ndim == 2 else before.width
         return Stage([*before.estimators, estimator], fit, held, before.clock + clock, width)
 
@@ -181,11 +190,16 @@ class Chain:
         parts = []
         for step in self.steps[:count]:
             estimator = self._build(step)
-            supervised = estimator.__sklearn_tags__().target_tags.required
+            supervised = not step.is_ours or estimator.__sklearn_tags__().target_tags.required
             labels = self._cut.labels.tolist() if supervised else None
             seed = getattr(estimator, "random_state", None)
             parts.append((step.role, step.name, step.settings(self._params), seed, labels))
         return digest(self._cut.fit.tolist(), held and self._cut.held.tolist(), parts)
+
+
+def _dense(output: Any) -> np.ndarray:
+    """A plug-in may give a data frame, or a sparse table."""
+    return output.toarray() if sparse.issparse(output) else np.asarray(output)
 
 
 def _through(estimators: list[Any], values: np.ndarray) -> np.ndarray:

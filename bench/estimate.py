@@ -27,7 +27,9 @@ class Estimate:
         long = LONG_WITH_TRUNK if space.values("backbone") else LONG
         self.jobs = [
             Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, draw))
-            for arm in (space.arms if left * space.image_size**2 > long else ())
+            for arm in (
+                space.arms if left * (record.plan.width or space.image_size**2) > long else ()
+            )
             for draw in range(min(2, self._shares[arm]))
         ]
 

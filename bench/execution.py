@@ -4,15 +4,14 @@ import errno
 import re
 import tempfile
 import time
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sklearn
 
 from bench.chain import Chain, Cut, Stage
+from bench.describing import describe, pool, selection, top_features, total_seconds
 from bench.jobs import Job, Outcome
 from bench.outage import Outage
 from bench.pilot import foresee
@@ -41,6 +40,7 @@ class Inputs:
     classes: list[str]
     tasks: dict[str, Task]
     seed: int
+    columns: list[str] | None = None  # of a table
 
 
 class Executor:
@@ -57,7 +57,7 @@ class Executor:
             self._warm_up(job)
             started = time.perf_counter()
             # Decoding made every value finite, and checking again would read each table twice.
-            with sklearn.config_context(assume_finite=True):
+            with sklearn.config_context(assume_finite=all(s.is_ours for s in chain_of(job.params))):
                 if job.kind in ("trial", "threshold"):
                     outcome = self._validate(job, done, share)
                 elif job.kind == "resample":
@@ -92,8 +92,8 @@ class Executor:
             folds.append(self._fold(job, train, validation, share, floors))
             folds[-1].spent_s = time.perf_counter() - started
             if folds[-1].status != "ok":
-                return folds[-1].model_copy(update=_total_seconds(folds))
-        return _pool(folds)
+                return folds[-1].model_copy(update=total_seconds(folds))
+        return pool(folds)
 
     def _fold(
         self, job: Job, train: np.ndarray, validation: np.ndarray, share: Share, floors: list[float]
@@ -101,10 +101,10 @@ class Executor:
         chain = self._chain(job, train, validation, share, replicate=0)
         stage, truth = chain.transform(), self._truth(job, validation)
         if not stage.width:
-            return _describe(job, stage)
+            return describe(job, stage)
         remember = not self._inputs.tasks[job.task].plan.refits
         stage = chain.train(stage, remember, validation=(stage.held, truth), floors=floors)
-        fold = _describe(job, stage)
+        fold = describe(job, stage)
         fold.val_balanced_accuracy = balanced_accuracy(truth, stage.held.argmax(axis=1))
         fold.probabilities = stage.held.tolist() if job.kind == "threshold" else []
         return fold
@@ -117,16 +117,17 @@ class Executor:
         chain = self._chain(job, fit, np.concatenate([validation, task.test]), share, job.number)
         stage = chain.transform()
         if not stage.width:
-            return _describe(job, stage), {}
+            return describe(job, stage), {}
         if task.plan.refits:
             stage = chain.train(stage)
         else:
             held = stage.held[: len(validation)], self._labels(job, validation)
             stage = chain.train(stage, remember=True, validation=held)
-        outcome = _describe(job, stage)
+        outcome = describe(job, stage)
         outcome.probabilities = stage.held[len(validation) :].tolist()
         if job.kind == "finalist" and task.plan.leads:
-            outcome = outcome.model_copy(update=_selection(stage))
+            outcome = outcome.model_copy(update=selection(stage))
+            outcome.top_features = top_features(stage, self._inputs.columns)
         predicted = stage.estimators[-1].predict(stage.fit)
         outcome.train_accuracy = float(np.mean(predicted == self._labels(job, fit)))
         return outcome, self._save(job, stage, task.development) if job.save else {}
@@ -137,7 +138,7 @@ class Executor:
         seed = derive_seed(self._inputs.seed, job.task, "resample", job.number)
         kept, _ = hold_out(labels, groups, RESAMPLE_LEAVES_OUT, seed)
         stage = self._chain(job, rows[kept], rows[:0], share, job.number).select()
-        return _describe(job, stage).model_copy(update=_selection(stage))
+        return describe(job, stage).model_copy(update=selection(stage))
 
     def _pilot(self, job: Job) -> Outcome:
         task = self._inputs.tasks[job.task]
@@ -178,8 +179,9 @@ class Executor:
     def _save(self, job: Job, stage: Stage, rows: np.ndarray) -> dict[str, bytes]:
         images = self._samples.images
         trained_on = np.array([sketch(images[row]) for row in rows])
-        classes, size = self._inputs.classes, images.shape[1]
-        model = SavedModel(job.params, stage.estimators, classes, size, trained_on)
+        classes, columns = self._inputs.classes, self._inputs.columns
+        size = None if columns else images.shape[1]
+        model = SavedModel(job.params, stage.estimators, classes, size, trained_on, columns)
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
@@ -191,50 +193,3 @@ def _reason(error: Exception) -> str:
     if type(error).__name__ == "ResourceExhaustedError":  # TensorFlow's, with a page of context
         text = "Out of memory. On a GPU, raise --gpus-per-trial or lower batch_size"
     return f"{type(error).__name__}: {text}"[:500]
-
-
-def _fitted(stage: Stage, attribute: str) -> Any:
-    """The attribute of whichever step has it."""
-    return next((getattr(e, attribute) for e in stage.estimators if hasattr(e, attribute)), None)
-
-
-def _selection(stage: Stage) -> dict[str, Any]:
-    if (get_support := _fitted(stage, "get_support")) is None:
-        return {}
-    return {"selected": np.flatnonzero(get_support()).tolist(), "candidates": len(get_support())}
-
-
-def _describe(job: Job, stage: Stage) -> Outcome:
-    curves = _fitted(stage, "history_") or {}
-    return Outcome(
-        job=job,
-        status="empty" if not stage.width else "pruned" if _fitted(stage, "pruned_") else "ok",
-        n_features=stage.width,
-        ga_evaluations=_fitted(stage, "n_evaluations_"),
-        epochs_run=len(curves["loss"]) if curves else None,
-        curves=curves,
-        wall_s=dict(stage.clock.wall),
-        cpu_s=dict(stage.clock.cpu),
-    )
-
-
-def _total_seconds(folds: list[Outcome]) -> dict[str, Any]:
-    return {
-        name: dict(sum((Counter(getattr(fold, name)) for fold in folds), Counter[str]()))
-        for name in ("wall_s", "cpu_s")
-    }
-
-
-def _pool(folds: list[Outcome]) -> Outcome:
-    def values(name: str) -> list[Any]:
-        return [value for fold in folds if (value := getattr(fold, name)) is not None]
-
-    return folds[0].model_copy(
-        update={
-            "n_features": round(np.mean(values("n_features"))),
-            "val_balanced_accuracy": round(float(np.mean(values("val_balanced_accuracy"))), 12),
-            "ga_evaluations": sum(values("ga_evaluations")) or None,
-            "probabilities": [row for rows in values("probabilities") for row in rows],
-        }
-        | _total_seconds(folds)
-    )

@@ -11,6 +11,11 @@ from wtban.steps import Params, Value
 
 RESAMPLES = 5
 STRONG_CLASSIFIER: Params = {"scaler": "standard", "model": "svm", "svm_c": 10.0}
+SHORTCUTS: dict[str, Params] = {  # views of an image that hide any finding
+    "border_only": {"extractor": "border"},
+    "thumbnail": {"extractor": "thumbnail"},
+    "outside_lungs": {"region": "outside_lungs", "extractor": "thumbnail", "thumbnail_side": 64},
+}
 
 
 class ArmFailed(InputError):
@@ -88,8 +93,9 @@ def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Jo
         sized = next((t.job.params for t in best if sizes and t.job.arm == sizes.arm), None)
         for name, params in _controls(best, sized):
             yield from jobs("control", name, params, seeds)
-        for extractor, name in ("border", "border_only"), ("thumbnail", "thumbnail"):
-            yield from jobs("control", name, {"extractor": extractor, **STRONG_CLASSIFIER}, 1)
+        for name, view in () if plan.width else SHORTCUTS.items():
+            if plan.has_masks or "region" not in view:
+                yield from jobs("control", name, view | STRONG_CLASSIFIER, 1)
         if sizes and sized and not place.suffix:
             for selector in dict.fromkeys(["top_k", str(sized["selector"]), "random_k"]):
                 for k in dict.fromkeys(sizes.equal_k):

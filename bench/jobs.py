@@ -57,6 +57,8 @@ class Outcome(BaseModel):
     probabilities: list[list[float]] = []  # of the held rows, in order
     selected: list[int] = []
     candidates: int = 0  # the features that the selector chose among
+    top_features: dict[str, float] = {}  # the largest F statistics, by name
+    constant_scores: bool = False  # the selector ranked every feature alike
     folds: list["Outcome"] = []  # of a paused job: those finished since it was handed out
     node: str = ""
     device: str = ""  # "cpu", or the card's name

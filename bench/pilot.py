@@ -14,7 +14,7 @@ Run = Callable[[int, Params], dict[str, float]]
 
 def foresee(run: Run, params: Params, fewest_rows: int, all_rows: int) -> dict[str, float]:
     """Each stage's time is taken to be a straight line in its work."""
-    all_epochs = int(params.get("epochs", 1))
+    all_epochs = int(params.get("epochs") or 1)
     timed: list[tuple[int, int, dict[str, float]]] = []
     for rows, epochs in _sizes(min(fewest_rows, all_rows), all_rows, all_epochs):
         smaller = params | {"epochs": epochs} if "epochs" in params else params

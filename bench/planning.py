@@ -16,7 +16,7 @@ from bench.export import write_csv
 from bench.jobs import Job
 from bench.record import PLAN, Plan, Record
 from bench.settings import Protocol, Settings, option
-from bench.tasks import Task, splits_table
+from bench.tasks import Task, kept_out, splits_table
 from search_spaces import Space
 from wtban.data.audit import audit, copies_table
 from wtban.data.dataset import Dataset, choose_classes
@@ -51,8 +51,11 @@ def make_plan(
         tasks={task.name: task.plan for task in tasks},
         scaled_down=list(scaled_down),
         fingerprint=data.fingerprint,
+        width=len(data.columns) if data.columns else None,
+        has_masks=data.masks is not None,
+        own_splits=[] if data.splits is None else sorted(set(data.splits.tolist()) - {""}),
         synthetic=settings.data is None,
-        audit=audit(data, splits_table(data, tasks)),
+        audit=audit(data, splits_table(data, tasks), kept_out(data, tasks)),
         versions={"wtban": wtban.__version__, "python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES.split()},
         hardware=describe_hardware(),
@@ -61,29 +64,21 @@ def make_plan(
 
 def default_folder(settings: Settings, plan: Plan) -> Path:
     data = settings.data and settings.data.resolve()
-    name = f"{data.name if data else 'phantoms'}-{Path(settings.replay or settings.space).stem}"
+    stem = data.name.partition(".")[0] if data else "phantoms"
+    name = f"{stem}-{Path(settings.replay or settings.space).stem}"
     tag = digest(str(data), _identity(plan))[:6]
     return Path("studies") / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}-{tag}"
 
 
 def open_or_begin(folder: Path, plan: Plan, data: Dataset, tasks: list[Task]) -> Record:
+    arrays = _arrays(data, tasks)
     if (folder / PLAN).exists():
         record = Record(folder)
-        _check_same(record, plan, data)
+        _check_same(record, plan, arrays)
     else:
-        arrays = {
-            "labels": data.labels,
-            "groups": data.groups,
-            "mean_image": data.images.mean(axis=0),
-        }
-        for task in tasks:
-            arrays[f"test_{task.name}"] = task.test
-            arrays[f"validation_{task.name}"] = np.concatenate([held for _, held in task.folds])
-        if data.findings is not None:
-            arrays["findings"] = data.findings
         record = Record.create(folder, plan, arrays)
     write_csv(splits_table(data, tasks), folder / "splits.csv")
-    write_csv(copies_table(data), folder / "audit_files.csv")
+    write_csv(copies_table(data, kept_out(data, tasks)), folder / "audit_files.csv")
     return record
 
 
@@ -93,6 +88,21 @@ def describe_hardware() -> str:
     cpu = model[1] if model else platform.processor() or platform.machine()
     memory = psutil.virtual_memory().total / 1e9
     return f"{cpu}, {joblib.cpu_count()} cores, {memory:.0f} GB, {platform.system()}"
+
+
+def _arrays(data: Dataset, tasks: list[Task]) -> dict[str, np.ndarray]:
+    arrays = {
+        "labels": data.labels,
+        "groups": data.groups,
+        "mean_image": data.images.mean(axis=0),
+    }
+    arrays |= {f"subgroup_{n}": values for n, values in enumerate(data.subgroups.values())}
+    for task in tasks:
+        arrays[f"test_{task.name}"] = task.test
+        arrays[f"validation_{task.name}"] = np.concatenate([held for _, held in task.folds])
+    if data.findings is not None:
+        arrays["findings"] = data.findings
+    return arrays
 
 
 def _identity(plan: Plan) -> dict[str, object]:
@@ -119,7 +129,7 @@ def _differences(old: Plan, new: Plan) -> list[str]:
     return [name for name in was | now if was.get(name) != now.get(name)]
 
 
-def _check_same(record: Record, new: Plan, data: Dataset) -> None:
+def _check_same(record: Record, new: Plan, arrays: dict[str, np.ndarray]) -> None:
     old = record.plan
     changes = [
         f"{option(name)} was {before} and is now {after}"
@@ -131,11 +141,17 @@ def _check_same(record: Record, new: Plan, data: Dataset) -> None:
         changes.append("the --replay trials differ")
     elif (was["space"], was["arms"]) != (now["space"], now["arms"]):
         changes.append(f"the search space differs in {listed(_differences(old, new))}")
-    if old.fingerprint != new.fingerprint or (record.arrays["groups"] != data.groups).any():
+    if old.fingerprint != new.fingerprint:
         changes.append(
-            f"the images or their labels differ ({len(record.arrays['labels'])} images then, "
-            f"{len(data.labels)} now)"
+            f"the images, labels or masks differ ({len(record.arrays['labels'])} images then, "
+            f"{len(arrays['labels'])} now)"
         )
+    elif not changes and not all(
+        np.array_equal(record.arrays.get(name, []), values)
+        for name, values in arrays.items()
+        if name != "mean_image"
+    ):
+        changes.append("the patients, splits or subgroups differ")
     if changes:
         raise InputError(
             f"{record.folder} holds another study: {'; '.join(changes)}. "

@@ -11,11 +11,12 @@ from bench.command import make_console, run_command
 def main(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study folder, or its model/.")],
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="PNG or JPEG files, or folders of them.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Images, folders of them, manifests, or tables."),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE")] = Path("predictions.csv"),
 ) -> None:
-    """Apply a study's winner to new images. Those in folders named after its classes are also
+    """Apply a study's winner to new data. What is labelled, by its folder or in a column, is also
     scored, as an external test."""
     from bench.prediction import predict_files
 

@@ -1,4 +1,4 @@
-"""Applying a saved model to files, and scoring it where their folders give labels."""
+"""Applying a saved model to files, and scoring it where they have labels."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,75 +16,119 @@ from bench.export import write_csv
 from bench.results.comparison import metrics_table
 from bench.terminal import show_table
 from wtban.data.dataset import picture_digest
-from wtban.data.folders import list_images
-from wtban.data.images import read_images
+from wtban.data.entries import Entry, folded
+from wtban.data.folders import list_entries
+from wtban.data.images import FORMATS, PATIENT, is_image, read_images, read_masks
+from wtban.data.manifests import IMAGES, check_files, read_manifest
+from wtban.data.options import DataOptions
+from wtban.data.sheets import open_sheet
+from wtban.data.tables import read_mat, read_table
 from wtban.errors import InputError, listed
 from wtban.models.backend import use_one_cpu_thread
 from wtban.saving import SavedModel, load_model, prediction_table
 from wtban.stats.intervals import Bootstrap
+from wtban.steps import Kind
 
 BLOCK = 1024  # files at a time, so that memory does not grow with their number
 
 
 def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) -> None:
-    left_out: Counter[str] = Counter()
-    found = _find(paths, left_out)
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
     _check_out(out)
     use_one_cpu_thread()  # as in the study, so that the same image gets the same numbers
     with _quiet_stderr():
         model = load_model(folder)
-    files, blocks, seen = list(found), [], []
-    digests: list[str] = []
-    for start in range(0, len(files), BLOCK):
-        images, _ = read_images(files[start : start + BLOCK], model.image_size)
+    left_out: Counter[str] = Counter()
+    entries = [entry for path in paths for entry in _entries(path, model, left_out)]
+    if model.takes == Kind.MASKED and (bare := [e.sample for e in entries if not e.mask]):
+        raise InputError(
+            f"This model needs lung masks, and there is none for {listed(bare, 5)}. Give a folder "
+            "that has a masks/ folder, or a manifest with a mask column."
+        )
+    blocks, seen, groups = [], [], []
+    for start in range(0, len(entries), BLOCK):
+        values, masks, block_groups = _decode(entries[start : start + BLOCK], model)
         with _quiet_stderr():
-            blocks.append(model.predict_proba(images))
-        digests += map(picture_digest, images)
-        seen += model.was_trained_on(images).tolist()
+            blocks.append(model.predict_proba(values, masks))
+        seen += model.was_trained_on(values).tolist()
+        groups += block_groups
     probabilities = np.concatenate(blocks)
     table = prediction_table(probabilities, model.classes)
-    table.insert(0, "sample", [file.as_posix() for file in files])
-    labels = pd.Series([_label(names, model.classes) for names in found.values()], dtype=object)
+    table.insert(0, "sample", [entry.sample for entry in entries])
+    labels = pd.Series(
+        [_class_among([e.label], model.classes) or None for e in entries], dtype=object
+    )
     if labels.notna().any():
         table["label"] = labels
     table["training_image"] = seen
     write_csv(table, out)
 
+    noun = "rows" if model.columns else "images"
     console.print(f"Wrote {len(table)} predictions to {out}.")
     if left_out:
-        console.print(f"Files left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}.")
+        console.print(f"Left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}.")
     if any(seen):
         console.print(
-            f"! {sum(seen)} of these were training images, or copies, and are not scored.",
+            f"! {sum(seen)} of these were training {noun}, or copies, and are not scored.",
             style="yellow",
         )
     scorable = (labels.notna() & ~table["training_image"]).to_numpy()
     if scorable.any():
         if unlabelled := labels.isna().sum():
-            console.print(f"{unlabelled} images are in no class's folder, and are not scored.")
+            console.print(
+                f"{unlabelled} {noun} are of none of the model's classes, and are not scored."
+            )
         truth = np.array([model.classes.index(label) for label in labels[scorable]])
-        _show_scores(console, model, truth, probabilities[scorable], np.array(digests)[scorable])
+        _show_scores(console, model, truth, probabilities[scorable], np.array(groups)[scorable])
 
 
-def _find(paths: list[Path], left_out: Counter[str]) -> dict[Path, list[str]]:
-    """Each file, with the folders between it and the path that was given, innermost first."""
-    found = {}
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist.")
-        files = list_images(path, left_out) if path.is_dir() else [path]
-        if not files:
-            raise InputError(f"{path} holds no PNG or JPEG files.")
-        for file in files:
-            inside = file.relative_to(path).parts[-2::-1] if path.is_dir() else None
-            found[file] = [] if inside is None else [*inside, *path.resolve().parts[:-3:-1]]
+def _entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
+    if model.columns:
+        found = _rows(path, model.columns)
+    elif path.is_dir():
+        found = list_entries(path, left_out)
+        for entry in found:  # the innermost folder that is named after a class gives the label
+            folders = [*Path(entry.sample).parts[-2::-1], *path.resolve().parts[:-3:-1]]
+            entry.label = _class_among(folders, model.classes)
+            entry.sample = (path / entry.sample).as_posix()
+    elif is_image(path):
+        found = [Entry(path.as_posix(), "", path)]
+    else:
+        with open_sheet(path, IMAGES) as sheet:
+            check_files(found := read_manifest(sheet, DataOptions(), left_out), path)
+    if not found:
+        raise InputError(f"{path} holds no {'rows' if model.columns else FORMATS + ' files'}.")
     return found
 
 
-def _label(folders: list[str], classes: list[str]) -> str | None:
-    spellings = {name.casefold(): name for name in classes} | {name: name for name in classes}
-    matches = (spellings.get(name) or spellings.get(name.casefold()) for name in folders)
-    return next(filter(None, matches), None)
+def _rows(path: Path, columns: list[str]) -> list[Entry]:
+    if path.suffix.lower() != ".mat":
+        with open_sheet(path, columns, "This model takes a table.") as sheet:
+            return read_table(sheet, DataOptions(), columns)[0]
+    entries, found = read_mat(path)
+    if found != columns:
+        raise InputError(f"{path} has {len(found)} columns, and the model takes {len(columns)}.")
+    return entries
+
+
+def _decode(entries: list[Entry], model: SavedModel) -> tuple[np.ndarray, Any, list[str]]:
+    """Their values, their masks, and names that are equal for one patient or one picture."""
+    masks, patients = None, [""] * len(entries)
+    if model.image_size is None:
+        values = np.array([entry.row for entry in entries])
+    else:
+        values, properties = read_images([e.file for e in entries if e.file], model.image_size)
+        patients = properties[PATIENT]
+        if model.takes == Kind.MASKED:
+            masks = read_masks([e.mask for e in entries if e.mask], model.image_size)
+    known = zip(entries, patients, values, strict=True)
+    return values, masks, [e.patient or patient or picture_digest(x) for e, patient, x in known]
+
+
+def _class_among(names: list[str], classes: list[str]) -> str:
+    spellings = {folded(name): name for name in classes}
+    return next((spellings[name] for name in map(folded, names) if name in spellings), "")
 
 
 def _check_out(out: Path) -> None:
@@ -108,10 +153,10 @@ def _show_scores(
     by_class = table["class"].isin(present) & (table["metric"] == "sensitivity") & ~overall
     if missing := [name for name in model.classes if name not in present]:
         console.print(
-            f"There are no images of {listed(missing)}, so no mean over classes is given."
+            f"There are no samples of {listed(missing)}, so no mean over classes is given."
         )
         overall &= table["metric"] == "accuracy"
-    show_table(console, f"External test on {len(truth)} images", table[overall | by_class])
+    show_table(console, f"External test on {len(truth)} samples", table[overall | by_class])
 
 
 @contextmanager

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from rich.console import Console
 
 from bench.jobs import Job
 from bench.replay import read_replay
+from bench.search import random_params
 from bench.settings import MAX_TRIALS, Settings
 from search_spaces import Space
-from search_spaces.variants import sized, with_backbone, with_values
+from search_spaces.variants import for_table, sized, with_backbone, with_region, with_values
+from wtban.data.listing import Masks
+from wtban.data.sources import Source
 from wtban.errors import InputError
 from wtban.models.backend import ONE_CPU_THREAD
 from wtban.steps import Value
@@ -29,20 +33,41 @@ class Recipe:
     trials: int  # per task
     trunks: dict[str, Path]  # cached files, by the names that trials use
 
+    @property
+    def masks(self) -> Masks:
+        """Where no trial needs them, they serve a control."""
+        regions = [job.params.get("region") for job in self.replay or []] or self.space.values(
+            "region"
+        )
+        if set(regions) - {None, "whole"}:
+            return "required"
+        return "none" if self.replay or regions == ["whole"] else "if_complete"
 
-def make_recipe(settings: Settings, space: Space, has_gpu: bool, console: Console) -> Recipe:
+
+def make_recipe(
+    settings: Settings, space: Space, source: Source, has_gpu: bool, console: Console
+) -> Recipe:
     space, scaled_down = sized(space, has_gpu if settings.full_size is None else settings.full_size)
     if settings.backbone:
         space = with_backbone(space, settings.backbone)
         scaled_down = [change for change in scaled_down if "backbone" not in change]
+    if source.columns:
+        if settings.region:
+            raise InputError("--region has no use with a table.")
+        space = for_table(space, len(source.columns))
+    elif "columns" in space.values("extractor"):
+        raise InputError("`extractor: columns` needs a feature table as --data.")
+    elif settings.region:
+        space = with_region(space, settings.region)
     replay = read_replay(settings.replay, space) if settings.replay else None
     if replay:  # its trials are all of the main task
-        space = space.model_copy(update={"two_class": None})
+        space = space.model_copy(update={"two_class": None, "outer_folds": None, "train_sizes": []})
     trials = settings.trials or (MAX_TRIALS if settings.time_budget else space.trials)
     if trials < len(space.arms) and not replay:
         raise InputError(
             f"--trials should be at least {len(space.arms)}, one per arm; got {trials}."
         )
+    _check_image_size(space)
     trunks = {}
 
     @cache
@@ -57,6 +82,18 @@ def make_recipe(settings: Settings, space: Space, has_gpu: bool, console: Consol
     if not replay:
         space = with_values(space, "backbone", fetched, "backbone")
     return Recipe(space, scaled_down, replay, trials, trunks)
+
+
+def _check_image_size(space: Space) -> None:
+    blank = np.zeros((1, space.image_size, space.image_size))
+    for arm in space.arms:
+        params = random_params(space, arm, 0)
+        for step in (step for steps in space.pipelines(arm) for step in steps if step.per_image):
+            if set(step.parameters) <= set(params):
+                try:
+                    step.build(params).fit(blank)
+                except ValueError as error:
+                    raise InputError(f"image_size does not suit arm {arm}: {error}") from None
 
 
 def _fetch(backbone: str, console: Console) -> str:

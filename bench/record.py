@@ -40,6 +40,9 @@ class Plan(BaseModel):
     tasks: dict[str, TaskPlan]
     scaled_down: list[str] = []  # for want of a GPU
     fingerprint: str
+    width: int | None = None  # of a feature table
+    has_masks: bool = False
+    own_splits: list[str] = []  # that the data came with
     synthetic: bool
     audit: Audit
     versions: dict[str, str]
@@ -48,6 +51,10 @@ class Plan(BaseModel):
     @property
     def arms(self) -> list[str]:
         return list(dict.fromkeys(job.arm for job in self.replay or []) or self.space.arms)
+
+    @property
+    def noun(self) -> str:
+        return "rows" if self.width else "images"
 
     @property
     def leads(self) -> dict[str, str]:
@@ -127,8 +134,8 @@ class Record:
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
-        """`labels`, `groups`, `mean_image`, `test_<task>`, `validation_<task>` and, for phantoms,
-        `findings`."""
+        """`labels`, `groups`, `mean_image`, `test_<task>`, `validation_<task>`,
+        `subgroup_<number>` and, for phantoms, `findings`."""
         with np.load(self.folder / ARRAYS) as stored:
             return dict(stored)
 

@@ -20,17 +20,46 @@ Number = float | None
 
 def main(
     data: Annotated[
-        File, _option("PATH", "One folder of PNG or JPEG files per class. Default: phantoms.")
+        File, _option("PATH", "Class folders, a manifest, or a feature table. Default: phantoms.")
     ] = None,
     trials: Annotated[
         Count, _option("N", "Trials, shared equally by the arms. Default: the space's.")
     ] = None,
-    space: Annotated[Text, _option("NAME|FILE", "The search space. Default: selectors.")] = None,
+    space: Annotated[
+        Text,
+        _option(
+            "NAME|FILE",
+            "selectors (the default), all-selectors, wtban, radiomics, multiresolution, or a file.",
+        ),
+    ] = None,
     out: Annotated[
         File, _option("DIR", "The study folder. Default: named after the data and settings.")
     ] = None,
     classes: Annotated[Text, _option("A,B", "Use only these classes.")] = None,
     per_class: Annotated[Count, _option("N", "Use this many images of each class.")] = None,
+    target: Annotated[
+        Text, _option("COLUMN", "The labels. Default: label, target or the like.")
+    ] = None,
+    id: Annotated[Text, _option("COLUMN", "A table's IDs. Default: id or the like.")] = None,
+    image_column: Annotated[Text, _option("COLUMN", "Default: image.")] = None,
+    mask_column: Annotated[Text, _option("COLUMN", "Default: mask.")] = None,
+    patient_column: Annotated[Text, _option("COLUMN", "Default: patient.")] = None,
+    split_column: Annotated[Text, _option("COLUMN", "Default: split.")] = None,
+    pattern: Annotated[
+        Text, _option("TEXT", "Read file names, as in '{patient}_{label}_*'.")
+    ] = None,
+    by: Annotated[
+        Text, _option("COLUMN,...", "Break the test scores down by these columns.")
+    ] = None,
+    hold_out: Annotated[
+        Text, _option("COLUMN", "Test on each of its values in turn, such as sites.")
+    ] = None,
+    region: Annotated[
+        Text, _option("lungs|whole", "Confine every arm to the lungs, or use no masks.")
+    ] = None,
+    train_sizes: Annotated[
+        Text, _option("N,N,...", "Draw learning curves over these sizes.")
+    ] = None,
     test_size: Annotated[
         Number, _option("X", "A share, or a number of images per class. Default: 0.2.")
     ] = None,

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from bench.tracking_uri import DEFAULT_URI
 from wtban.checks import first_problem
+from wtban.data.options import DataOptions, split_commas
 from wtban.errors import InputError
 from wtban.trunks.names import Backbone
 
@@ -16,28 +17,23 @@ Folds = Annotated[int, Field(ge=2, le=100)]
 UNITS = {"h": 3600, "m": 60, "s": 1}
 
 
-class Protocol(BaseModel):
+class Protocol(DataOptions):
     """The options that decide a study's results. They cannot change once it has begun."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    classes: list[str] | None = None
-    per_class: Annotated[int, Field(ge=1)] | None = None
     test_size: float = Field(default=0.2, gt=0)
     folds: Folds | None = None
     outer_folds: Folds | None = None
     positive: str | None = None
     two_class: list[str] | None = None
-    seed: int = Field(default=0, ge=0)
+    train_sizes: list[Annotated[int, Field(ge=8)]] | None = Field(default=None, max_length=30)
     lag: int = Field(default=6, ge=1)
     sampler: Literal["tpe", "random"] = "tpe"
     prune: bool = False  # it saves too little to be the default; see docs/speed.md
 
-    @field_validator("classes", "two_class", mode="before")
+    @field_validator("two_class", "train_sizes", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
-        if isinstance(value, str):
-            return [name.strip() for name in value.split(",") if name.strip()]
-        return value
+        return split_commas(value)
 
     @field_validator("test_size")
     @classmethod
@@ -57,6 +53,7 @@ class Settings(Protocol):
     trial_timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None  # seconds
     test: bool = True
     backbone: Backbone | None = None
+    region: Literal["lungs", "whole"] | None = None
     full_size: bool | None = None  # by default, if there is a GPU
     address: str | None = None
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -90,12 +87,25 @@ class Settings(Protocol):
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        for name in ("trials", "time_budget", "outer_folds", "two_class"):
+        for name in (
+            "trials",
+            "time_budget",
+            "outer_folds",
+            "two_class",
+            "train_sizes",
+            "hold_out",
+        ):
             if self.replay and getattr(self, name):
                 raise ValueError(f"--replay runs just its own trials; leave out {option(name)}.")
-        if self.outer_folds and "test_size" in self.model_fields_set:
-            raise ValueError("With --outer-folds, each fold is a test set; leave out --test-size.")
+        if len(given := self.ways_to_test) > 1:
+            raise ValueError(
+                f"{option(given[0])} gives the test sets; leave out {option(given[1])}."
+            )
         return self
+
+    @property
+    def ways_to_test(self) -> list[str]:
+        return [n for n in ("hold_out", "outer_folds", "test_size") if n in self.model_fields_set]
 
     @property
     def protocol(self) -> Protocol:

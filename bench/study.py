@@ -34,8 +34,7 @@ from bench.tracking import Tracker
 from bench.tracking_uri import checked_uri
 from search_spaces import load_space
 from wtban.data.dataset import Dataset, Samples
-from wtban.data.folders import list_class_folders
-from wtban.data.phantoms import phantoms
+from wtban.data.sources import Source, open_data
 from wtban.errors import InputError
 
 IN_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
@@ -58,19 +57,18 @@ def run_study(*, quiet: bool = False, **options: Any) -> Results:
     settings = read_settings(options)
     uri = checked_uri(settings.tracking_uri)
     space = load_space(settings.space)
-    subset = settings.classes, settings.per_class, settings.seed
-    source = list_class_folders(settings.data, *subset) if settings.data else phantoms(*subset)
+    source = open_data(settings.data, settings)
     with _pool(settings) as pool:
-        recipe = make_recipe(settings, space, pool.gpus > 0, console)
-        allotment = _allot(settings, recipe, pool, len(source))
-        with console.status(f"Reading {len(source)} images"):
-            data = source.load(recipe.space.image_size)
+        recipe = make_recipe(settings, space, source, pool.gpus > 0, console)
+        allotment = _allot(settings, recipe, pool, source)
+        with console.status(f"Reading {len(source)} samples"):
+            data = source.load(recipe.space.image_size, recipe.masks)
         tasks = make_tasks(data, settings, recipe.space)
         plan = make_plan(settings, recipe.space, recipe.replay, data, tasks, recipe.scaled_down)
         folder = settings.out or default_folder(settings, plan)
         with _naming_a_full_disk(folder), locked(folder):
             record = open_or_begin(folder, plan, data, tasks)
-            show_start(console, record, allotment, pool.notices)
+            show_start(console, record, allotment, data.notes + pool.notices)
             study = _Study(settings, recipe, pool, allotment, data, tasks)
             tracker = _run_jobs(study, record, uri, console)
             results = rebuild(record)
@@ -93,12 +91,13 @@ def _pool(settings: Settings) -> AbstractContextManager[Pool]:
     return joined(address, settings.gpus_per_trial)
 
 
-def _allot(settings: Settings, recipe: Recipe, pool: Pool, samples: int) -> Allotment:
+def _allot(settings: Settings, recipe: Recipe, pool: Pool, source: Source) -> Allotment:
     share = settings.gpus_per_trial
     if share is None:
         share = default_share(recipe.space, pool.gpus, settings.workers or pool.cpus())
     trunk_bytes = max((file.stat().st_size for file in recipe.trunks.values()), default=0)
-    footprint = Footprint(samples, recipe.space.image_size**2, trunk_bytes)
+    width = 2 * len(source.columns) if source.columns else recipe.space.image_size**2  # in float32s
+    footprint = Footprint(len(source), width, trunk_bytes)
     return pool.allot(footprint, settings.workers, settings.cache_gb, share)
 
 
@@ -151,16 +150,19 @@ def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Trac
         if not schedule.finished:
             with bar.live, pool.running():
                 context = Context(
-                    inputs=Inputs(data.labels, data.groups, data.classes, tasks, settings.seed),
-                    samples=ray.put(Samples(data.images)),
+                    inputs=Inputs(
+                        data.labels, data.groups, data.classes, tasks, settings.seed, data.columns
+                    ),
+                    samples=ray.put(Samples(data.images, data.masks)),
                     store=start_store(allotment.cache),
                     identity=identity(),
                     time_limit=settings.trial_timeout or 3600 * study.recipe.space.trial_hours,
                     gpu_share=allotment.gpu_share,
                     trunks={name: ray.put(file.read_bytes()) for name, file in trunks.items()},
+                    plugins=study.recipe.space.plugins,
                     home=pool.home,
                 )
-                data.images = data.images[:0].copy()
+                data.images, data.masks = data.images[:0].copy(), None
                 searcher = ScheduleSearcher(schedule, context.store, pool.slots, context.time_limit)
                 worker = tune.with_parameters(Worker, context=context)
                 run_jobs(searcher, worker, allotment.resources)

@@ -17,6 +17,8 @@ from wtban.seeds import derive_seed
 MAIN = "main"  # the task whose winner is saved
 TWO_CLASS = "_2class"
 VALIDATION_SIZE = 0.2
+LEAST_GIVEN_VALIDATION = 0.05  # of each class
+CURVE_FOLDS = 5
 MIN_TRAINING_GROUPS = 2  # per class: the GA splits them once more
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -62,35 +64,91 @@ class Task:
 
 
 def make_tasks(data: Dataset, protocol: Protocol, space: Space) -> list[Task]:
-    """With outer folds, each is a task, and the main task searches on all the data."""
+    """With several test sets, each has its tasks, and the main task searches on all the data."""
+    sizes = protocol.train_sizes or space.train_sizes
+    cuts = _test_sets(data, protocol, space, balanced=bool(sizes))
     tasks = []
-    for name, (rest, test) in _test_sets(data, protocol).items():
+    for name, (rest, test) in cuts.items():
         plan = TaskPlan(classes=list(range(len(data.classes))), test_set=name, leads=name == MAIN)
-        tasks.append(Task(name, _validation(data, name, rest, protocol), test, plan))
+        if sizes and len(test):
+            tasks += _curve(data, Task(name, [], test, plan), rest, sizes, cuts, protocol)
+        else:
+            folds = _given_validation(data, rest, protocol) or _validation(
+                data, name, rest, protocol.folds, protocol.seed
+            )
+            tasks.append(Task(name, folds, test, plan))
     if pair := _pair(data.classes, protocol.two_class, space.two_class):
-        tasks += [_restricted(task, data.labels, pair) for task in tasks]
+        tasks += [_restricted(task, data.labels, pair) for task in tasks if task.plan.headline]
     return tasks
 
 
-def _test_sets(data: Dataset, protocol: Protocol) -> dict[str, Fold]:
+def kept_out(data: Dataset, tasks: list[Task]) -> list[int]:
+    """Rows that a given split or site leaves for training, but whose group is in its test set."""
+    left = np.zeros(len(data.labels), bool)
+    for test in {task.plan.test_set: task.test for task in tasks if not task.plan.suffix}.values():
+        left[np.setdiff1d(np.flatnonzero(np.isin(data.groups, data.groups[test])), test)] = True
+    return np.flatnonzero(left).tolist()
+
+
+def _test_sets(data: Dataset, protocol: Protocol, space: Space, balanced: bool) -> dict[str, Fold]:
     seed, everything = derive_seed(protocol.seed, "test"), np.arange(len(data.labels))
     _require(data, everything, 2 + MIN_TRAINING_GROUPS, "its splits")
-    if count := protocol.outer_folds:
+    given = everything[:0] if data.splits is None else np.flatnonzero(data.splits == "test")
+    sized = "test_size" in protocol.model_fields_set
+    if protocol.hold_out:
+        sites = data.subgroups[protocol.hold_out]
+        if len(values := np.unique(sites)) < 2:
+            raise InputError(f"--hold-out needs two values or more in {protocol.hold_out}.")
+        tests = [np.flatnonzero(sites == value) for value in values]
+        for value, test in zip(values, tests, strict=True):
+            purpose = f"training without {protocol.hold_out} {value}"
+            _require(data, _apart_from(data, test), 1 + MIN_TRAINING_GROUPS, purpose)
+    elif len(given):
+        if protocol.outer_folds or sized:
+            raise InputError(
+                "The data has its own test set. Leave out --outer-folds and --test-size."
+            )
+        _require(data, given, 1, "the given test set")
+        return {MAIN: (_apart_from(data, given), given)}
+    elif count := protocol.outer_folds or (None if sized else space.outer_folds):
         _require(data, everything, count, f"--outer-folds {count}")
-        outer = k_folds(data.labels, data.groups, count, seed)
-        cuts = {f"fold_{number}": cut for number, cut in enumerate(outer, 1)}
+        tests = [test for _, test in k_folds(data.labels, data.groups, count, seed)]
     else:
-        cuts = {MAIN: hold_out(data.labels, data.groups, protocol.test_size, seed)}
-    for _, test in cuts.values():
+        size = protocol.test_size
+        if balanced and size < 1:
+            size = max(1, round(size * np.bincount(data.labels).min()))
+        rest, test = hold_out(data.labels, data.groups, size, seed)
         _require(data, test, 1, "a test set")
-    return cuts | {MAIN: cuts.get(MAIN, (everything, everything[:0]))}
+        return {MAIN: (rest, test)}
+    folds = {f"fold_{n}": (_apart_from(data, test), test) for n, test in enumerate(tests, 1)}
+    return folds | {MAIN: (everything, everything[:0])}
 
 
-def _validation(data: Dataset, name: str, rows: np.ndarray, protocol: Protocol) -> list[Fold]:
-    count = protocol.folds
-    _require(data, rows, count or 1, f"--folds {count}")
+def _apart_from(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~np.isin(data.groups, data.groups[rows]))
+
+
+def _given_validation(data: Dataset, rows: np.ndarray, protocol: Protocol) -> list[Fold]:
+    """The data's own, unless it is too small to choose by. Its groups stay whole."""
+    if data.splits is None or protocol.folds:
+        return []
+    is_held = np.isin(data.groups[rows], data.groups[rows[data.splits[rows] == "validation"]])
+    counts = [
+        np.bincount(data.labels[part], minlength=len(data.classes))
+        for part in (rows[is_held], rows)
+    ]
+    if (counts[0] < np.maximum(1, LEAST_GIVEN_VALIDATION * counts[1])).any():
+        return []
+    _require(data, rows[~is_held], MIN_TRAINING_GROUPS, "training, beside the given validation set")
+    return [(rows[~is_held], rows[is_held])]
+
+
+def _validation(
+    data: Dataset, name: str, rows: np.ndarray, count: int | None, seed: int
+) -> list[Fold]:
+    _require(data, rows, count or 1, f"{count} folds" if count else "training")
     labels, groups = data.labels[rows], data.groups[rows]
-    seed = derive_seed(protocol.seed, name, "validation")
+    seed = derive_seed(seed, name, "validation")
     if count:
         inner = k_folds(labels, groups, count, seed)
     else:
@@ -100,6 +158,38 @@ def _validation(data: Dataset, name: str, rows: np.ndarray, protocol: Protocol) 
         _require(data, train, MIN_TRAINING_GROUPS, "training, once the test set is taken out")
         _require(data, validation, 1, "a validation set")
     return folds
+
+
+def _curve(
+    data: Dataset,
+    whole: Task,
+    rows: np.ndarray,
+    sizes: list[int],
+    cuts: dict[str, Fold],
+    protocol: Protocol,
+) -> list[Task]:
+    """Nested subsets, as far as the data goes. A lone test set has a task for each of their
+    folds; several test sets are folds already."""
+    available = min(len(rest) for rest, _ in cuts.values())
+    count = (protocol.folds or CURVE_FOLDS) if len(cuts) == 1 else None
+    tasks: list[Task] = []
+    for size in sorted({min(size, available) for size in sizes}, reverse=True):
+        if size < available:
+            seed = derive_seed(protocol.seed, whole.name, size)
+            rows = rows[hold_out(data.labels[rows], data.groups[rows], size / len(rows), seed)[1]]
+        try:
+            folds = _validation(data, f"{whole.name} {size}", rows, count, protocol.seed)
+        except InputError:
+            if tasks:
+                break  # the rarest class has run out
+            raise
+        place = {"size": size, "headline": not tasks}
+        for repeat, fold in enumerate(folds):
+            leads = whole.plan.leads and not tasks
+            name = MAIN if leads else f"size_{size}_{f'fold_{repeat + 1}' if count else whole.name}"
+            plan = whole.plan.model_copy(update=place | {"repeat": repeat, "leads": leads})
+            tasks.append(Task(name, [fold], whole.test, plan))
+    return tasks
 
 
 def _pair(
@@ -132,9 +222,9 @@ def _require(data: Dataset, rows: np.ndarray, count: int, purpose: str) -> None:
         if len(np.unique(data.groups[rows][data.labels[rows] == label])) < count:
             distinct = len(np.unique(data.groups[data.labels == label]))
             raise InputError(
-                f"Class {name!r} has {distinct} distinct images (copies count as one), too few "
-                f"for {purpose}. Add images, leave it out with --classes, or use fewer folds or "
-                "a smaller --test-size."
+                f"Class {name!r} has {distinct} distinct samples (copies, and one patient's, count "
+                f"as one), too few for {purpose}. Add some, leave it out with --classes, or use "
+                "fewer folds or a smaller --test-size."
             )
 
 

@@ -13,12 +13,18 @@ from bench.jobs import Outcome
 from bench.pool import Allotment
 from bench.record import Record
 from bench.results.display import readable
+from bench.results.protocol import describe_splits
 from bench.results.summary import Results
 from bench.results.verdict import SYNTHETIC, describe_params, scaling
 from bench.tasks import MAIN
 from wtban.errors import listed
 
 LOG_EVERY_S = 30
+TITLES = {
+    "ranking": "Selectors, ranked (1 is best)",
+    "subgroups": "Test scores by subgroup",
+    "learning_curve": "Learning curves (means over folds, on test data)",
+}
 
 
 class ProgressBar:
@@ -86,17 +92,17 @@ def show_start(console: Console, record: Record, allotment: Allotment, notices: 
     plan, audit = record.plan, record.plan.audit
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
     parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
-    console.print(f"{sum(splits.values())} images of {listed(plan.classes)}: {parts}.")
+    width = f" and {plan.width} features" if plan.width else ""
+    console.print(
+        f"{len(record.arrays['labels'])} {plan.noun}{width} of {listed(plan.classes)}: {parts}."
+    )
     if plan.synthetic:
         console.print(SYNTHETIC, style="yellow")
-    if audit.exact_copies or audit.near_copies:
-        console.print(
-            f"{audit.exact_copies} exact and {audit.near_copies} near copies stay on the same "
-            "side of each split as their originals."
-        )
+    for fact in describe_splits(plan):
+        console.print(fact)
     if audit.left_out:
         reasons = ", ".join(f"{count} {reason}" for reason, count in audit.left_out.items())
-        console.print(f"Files left out: {reasons}.")
+        console.print(f"Left out: {reasons}.")
     for suffix, task in plan.leads.items():
         if suffix:
             console.print(f"Rows that end in {suffix}: {' against '.join(plan.classes_of(task))}.")
@@ -133,9 +139,10 @@ def show_results(console: Console, results: Results) -> None:
     if results.scored:
         headline = results.comparison.drop(columns=["role", "features_s"])
         show_table(console, "Comparison on test data (arms, then controls)", headline)
-    for name, table in results.record.plan.space.tables.items():
+    titles = {name: table.title for name, table in results.record.plan.space.tables.items()}
+    for name, title in (TITLES | titles).items():
         if name in tables:
-            show_table(console, table.title, tables[name])
+            show_table(console, title, tables[name])
     console.print()
     for sentence in results.verdict:
         console.print(sentence, style="bold")

@@ -24,6 +24,7 @@ ENDED = ("FINISHED", "FAILED")
 RETRY_S, PATIENCE_S = 2, 20
 MODEL_NEEDS = (
     "numpy scipy pandas scikit-learn pywavelets deap numba pydantic pillow keras tensorflow"
+    " pydicom python-gdcm skops"
 )
 
 
@@ -84,7 +85,7 @@ class Tracker:
             name = f"study-{plan.id[:8]}"  # the folder is named after the data, which is private
             parent = client.create_run(self._experiment, tags={STUDY_TAG: plan.id}, run_name=name)
         self._parent = parent.info.run_id
-        params = plan.protocol.model_dump(exclude_none=True) | {
+        params = plan.protocol.model_dump(exclude_none=True, exclude={"pattern"}) | {
             "classes": plan.classes,
             "synthetic": plan.synthetic,
             "fingerprint": plan.fingerprint[:16],

@@ -17,6 +17,7 @@ from bench.outage import Outage
 from bench.startup import prepare_process
 from bench.store import share
 from bench.trainable import JobTrainable
+from wtban import plugins
 from wtban.models import backend
 from wtban.trunks.cache import is_cached, keep
 
@@ -32,6 +33,7 @@ class Context:
     time_limit: float
     gpu_share: float
     trunks: dict[str, ray.ObjectRef]  # files for nodes that lack them
+    plugins: dict[str, str]
     home: str | None  # where Ray's own processes were given a private one
 
 
@@ -45,6 +47,7 @@ class Worker(JobTrainable):
         for name, file in context.trunks.items():
             if not is_cached(name):
                 keep(name, lambda path, file=file: path.write_bytes(ray.get(file)))  # type: ignore[misc]
+        plugins.install(context.plugins)
         self.store, self._context = context.store, context
         self._executor = Executor(context.inputs, ray.get(context.samples))
 

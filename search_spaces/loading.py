@@ -1,14 +1,17 @@
 """Reading a space from YAML."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from search_spaces.plugins import with_plugins
 from search_spaces.schema import Space
 from search_spaces.variants import read_space, sized
 from wtban.errors import InputError, listed
+from wtban.trunks.names import source_of
 
 FOLDER = Path(__file__).parent
 MAX_BYTES = 100_000
@@ -36,9 +39,20 @@ def load_space(name_or_file: str | Path) -> Space:
         raise InputError(f"{file} cannot be read as YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{file} should hold `parameters:` and `arms:`, like selectors.yaml.")
-    space = read_space(content, file)
+    space = read_space(content | {"plugins": {}}, file)
     sized(space, gpu=False, origin=file)  # so that a mistake shows on every machine
-    return space
+    for domains in space.parameters, *space.arms.values():
+        if isinstance(backbone := domains.get("backbone"), str | list):
+            domains["backbone"] = _beside(file, backbone)
+    return with_plugins(space, file)
+
+
+def _beside(file: Path, backbone: Any) -> Any:
+    """A weights file's path is taken from the space's folder."""
+    if isinstance(backbone, list):
+        return [_beside(file, one) for one in backbone]
+    source = source_of(backbone)
+    return str(replace(source, file=source.file and file.parent / source.file))
 
 
 class _Loader(yaml.SafeLoader):

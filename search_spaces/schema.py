@@ -1,6 +1,7 @@
 """What a search space may hold."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from itertools import product
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from wtban.errors import InputError, listed
+from wtban.plugins import is_plugin_parameter
 from wtban.registry import PARAMETERS, chain_of, find_step
 from wtban.steps import ROLES, Params, Step, Value
 
@@ -26,11 +28,13 @@ CONTROLS = (
     "shuffled_labels",
     "border_only",
     "thumbnail",
+    "outside_lungs",
 )
+MAX_PIPELINES = 1000
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, bool):  # it would pass for 0 or 1
+    if not isinstance(value, Value):
         raise ValueError("should be a number or a name")
     return value
 
@@ -107,9 +111,12 @@ class Space(BaseModel):
     specificity: float = Field(default=0.9, gt=0, lt=1)  # the operating point for --positive
     size_controls: SizeControls | None = None
     two_class: tuple[str, str] | None = None  # classes that are also compared on their own
+    outer_folds: int | None = Field(default=None, ge=2, le=100)  # the default for the option
+    train_sizes: list[Annotated[int, Field(ge=8)]] = Field(default=[], max_length=30)  # likewise
     trial_hours: float = Field(default=2, gt=0)  # the default for --trial-timeout
     tables: dict[Annotated[str, Field(pattern=r"^table_\w{1,30}$")], PaperTable] = {}
     without_gpu: dict[str, Any] = {}  # fields to lay over these
+    plugins: dict[str, str] = {}  # the text of the modules beside the file that it names
     parameters: dict[str, Domain] = {}
     arms: dict[ArmName, dict[str, Domain]] = Field(min_length=1, max_length=100)
 
@@ -122,7 +129,7 @@ class Space(BaseModel):
         params: Params = {}
         for role in (role for role in ROLES if role in domains):
             params[role] = choose(role, domains[role])
-            for name in find_step(role, params[role]).names(domains):
+            for name in find_step(role, params[role], domains).names(domains):
                 params[name] = choose(name, domains[name])
         return params
 
@@ -131,6 +138,17 @@ class Space(BaseModel):
         domains = (self.domains(arm).get(name, []) for arm in self.arms)
         ends = ([d.low, d.high] if isinstance(d, Range) else _options(d) for d in domains)
         return list(dict.fromkeys(value for values in ends for value in values))
+
+    def pipelines(self, arm: str) -> Iterator[list[Step]]:
+        """Every chain of steps that the arm can draw."""
+        domains = self.domains(arm)
+        roles = [role for role in ROLES if role in domains]
+        for names in product(*(dict.fromkeys(_options(domains[role])) for role in roles)):
+            yield chain_of(domains | dict(zip(roles, names, strict=True)))
+
+    def steps(self) -> Iterator[tuple[str, Step]]:
+        """Every step that an arm can draw, with that arm."""
+        return ((arm, step) for arm in self.arms for steps in self.pipelines(arm) for step in steps)
 
     def shares(self, trials: int) -> dict[str, int]:
         """Trials per arm. One with nothing to search gets one, and the others share the rest."""
@@ -186,8 +204,10 @@ class Space(BaseModel):
         for role in roles:
             spelt: list[Value] = [find_step(role, name).name for name in _options(domains[role])]
             store(role, spelt if isinstance(domains[role], list) else spelt[0])
-        for names in product(*(dict.fromkeys(_options(domains[role])) for role in roles)):
-            for step in chain_of(dict(zip(roles, names, strict=True))):
+        if math.prod(len(set(_options(domains[role]))) for role in roles) > MAX_PIPELINES:
+            raise InputError(f"its steps combine in more than {MAX_PIPELINES:,} ways. Split it.")
+        for steps in self.pipelines(arm):
+            for step in steps:
                 for name in step.names(domains):
                     if name not in domains:
                         raise InputError(
@@ -213,18 +233,20 @@ def _read_domain(step: Step, name: str, domain: Domain) -> Domain:
     if not isinstance(domain, Range):
         return step.read(name, domain)
     low, high = step.read(name, domain.low), step.read(name, domain.high)
-    if isinstance(low, str) or isinstance(high, str):
+    if not isinstance(low, int | float) or not isinstance(high, int | float):
         raise InputError(f"{name} is not a number, so give a list and not a range.")
     if low > high:
         raise InputError(f"{name} has low {low} above high {high}. Swap them.")
     if domain.log and low <= 0:
         raise InputError(f"{name} has a log range, so low should be above 0; got {low}.")
+    if isinstance(low, float) or isinstance(high, float):
+        low, high = float(low), float(high)
     return Range(low=low, high=high, log=domain.log)
 
 
 def _check_names(domains: Mapping[str, Domain]) -> None:
     for name in domains:
-        if name not in PARAMETERS:
+        if name not in PARAMETERS and not is_plugin_parameter(name):
             close = get_close_matches(name.lower(), PARAMETERS, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Known: {listed(PARAMETERS, 100)}."
             raise InputError(f"there is no parameter {name!r}. {hint}")

@@ -8,8 +8,10 @@ from pydantic import ValidationError
 from search_spaces.schema import Space
 from wtban.checks import first_problem
 from wtban.errors import InputError
-from wtban.steps import Value
+from wtban.steps import ANY_IMAGES
 from wtban.trunks.names import source_of
+
+NARROWEST_RANGE = 32  # of k on a table, as a ratio: a narrow table gets a lower k too
 
 
 def read_space(fields: dict[str, Any], origin: object) -> Space:
@@ -28,7 +30,7 @@ def sized(space: Space, gpu: bool, origin: object = "the space") -> tuple[Space,
     return read_space(_with_known_arms(fields, space), f"{origin}, without_gpu"), changes
 
 
-def with_values(space: Space, name: str, change: Callable[[Value], Value], origin: str) -> Space:
+def with_values(space: Space, name: str, change: Callable[[Any], Any], origin: str) -> Space:
     """With each value of one parameter replaced."""
     fields = space.model_dump()
     for domains in fields["parameters"], *fields["arms"].values():
@@ -50,6 +52,39 @@ def with_backbone(space: Space, backbone: str) -> Space:
         if isinstance(trunk := own.get("backbone"), str) and arm == source_of(trunk).short:
             fields["arms"][source_of(backbone).short] = fields["arms"].pop(arm)
     return read_space(_with_known_arms(fields, space), "--backbone")
+
+
+def with_region(space: Space, region: str) -> Space:
+    fields = space.model_dump()
+    fields["parameters"]["region"] = region
+    for own in fields["arms"].values():
+        own.pop("region", None)
+    return read_space(fields, "--region")
+
+
+def for_table(space: Space, width: int) -> Space:
+    """Its extractors give way to the table's own columns, and k is clipped to their number."""
+    extractors = [step for _, step in space.steps() if step.role == "extractor"]
+    for arm, step in space.steps():
+        if step.role == "layout" or (step.role == "model" and step.takes == ANY_IMAGES):
+            raise InputError(
+                f"Arm {arm} needs images, and --data is a table. Try --space all-selectors."
+            )
+    if len({step.name for step in extractors}) > 1:
+        raise InputError(
+            "This space compares extractors, and --data is a table. Try --space all-selectors."
+        )
+    unused = {"region", "extractor", *(name for step in extractors for name in step.arguments)}
+    fields = space.model_dump()
+    for domains in fields["parameters"], *fields["arms"].values():
+        for name in unused:
+            domains.pop(name, None)
+        if isinstance(k := domains.get("k"), dict) and k["high"] > width:
+            k["low"] = min(k["low"], max(1, width // NARROWEST_RANGE))
+    fields["parameters"]["extractor"] = "columns"
+    if sizes := fields["size_controls"]:
+        sizes["equal_k"] = [k for k in sizes["equal_k"] if k < width]
+    return with_values(read_space(fields, "the space"), "k", lambda k: min(k, width), "the space")
 
 
 def _lay_over(fields: dict, overrides: dict, changes: list[str], path: str = "") -> None:

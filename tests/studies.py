@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -43,3 +44,8 @@ def assert_same_study(ours, theirs, files=("trials.csv", "test_predictions.csv")
         pd.testing.assert_frame_equal(
             *(table.drop(columns=VARYING, errors="ignore") for table in tables), check_exact=True
         )
+
+
+def no_opinion(X, y):
+    """A selector's scores."""
+    return np.ones(X.shape[1])

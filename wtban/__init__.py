@@ -6,20 +6,27 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `import wtban` stays quick.
-_MODULES = {
-    "BonferroniAnova": "wtban.selectors.anova",
-    "DeepFeatures": "wtban.features.deep",
-    "GeneticSelector": "wtban.selectors.genetic",
-    "InputError": "wtban.errors",
-    "NetworkClassifier": "wtban.models.network",
-    "Packed": "wtban.features.layouts",
-    "Reconstructed": "wtban.features.layouts",
-    "Standardizer": "wtban.features.scaling",
-    "TopKAnova": "wtban.selectors.anova",
-    "TransferClassifier": "wtban.models.transfer",
-    "WaveletFeatures": "wtban.features.wavelet",
-    "load_model": "wtban.saving",
+_NAMES = {
+    "errors": ["InputError"],
+    "features.band_energy": ["WaveletEnergy"],
+    "features.contourlet": ["ContourletEnergy"],
+    "features.deep": ["DeepFeatures"],
+    "features.layouts": ["Packed", "Reconstructed"],
+    "features.radiomics": ["RadiomicsFeatures"],
+    "features.scaling": ["Standardizer"],
+    "features.shearlet": ["ShearletEnergy"],
+    "features.wavelet": ["WaveletFeatures"],
+    "models.elm": ["ElmClassifier"],
+    "models.network": ["NetworkClassifier"],
+    "models.transfer": ["TransferClassifier"],
+    "saving": ["load_model"],
+    "selectors.anova": ["BonferroniAnova", "FdrAnova", "TopKAnova"],
+    "selectors.genetic": ["GeneticSelector"],
+    "selectors.mrmr": ["Mrmr"],
+    "selectors.ranking": ["ExtraTrees", "MutualInformation", "ReliefF"],
+    "selectors.wrappers": ["Boruta", "L1Selector", "RidgeRfe"],
 }
+_MODULES = {name: f"wtban.{module}" for module, names in _NAMES.items() for name in names}
 __all__ = list(_MODULES)
 
 

@@ -1,4 +1,4 @@
-"""A fitted pipeline as a folder of JSON, NumPy and Keras files. Nothing in it is a pickle."""
+"""A fitted pipeline as a folder of JSON, NumPy, Keras and skops files, with no pickle."""
 
 import json
 import zipfile
@@ -12,60 +12,78 @@ import numpy as np
 import pandas as pd
 
 import wtban
+from wtban import plugins
+from wtban.data.dataset import Samples
 from wtban.data.duplicates import matches_a_sketch, sketch
-from wtban.data.images import read_images
-from wtban.errors import InputError
+from wtban.data.images import read_images, read_masks
+from wtban.errors import InputError, listed
 from wtban.models.backend import use_one_cpu_thread
+from wtban.models.base import probabilities
 from wtban.registry import chain_of
-from wtban.steps import Params
+from wtban.steps import Kind, Params, Step
+from wtban.tiles import in_blocks
 
 FORMAT = 1
 DESCRIPTION, SKETCHES = "model.json", "trained_on.npy"
-BLOCK = 256  # images at a time
+BLOCK = 256  # samples at a time
 
 
 @dataclass
 class SavedModel:
-    """Everything from an image file to class probabilities."""
+    """Everything from an image file, or a row of a table, to class probabilities."""
 
     params: Params
     estimators: list[Any]  # fitted, one for each step that `params` names
     classes: list[str]
-    image_size: int
-    trained_on: np.ndarray  # a sketch of each training picture
+    image_size: int | None
+    trained_on: np.ndarray  # a sketch of each training sample
+    columns: list[str] | None = None  # of a table
 
-    def predict_proba(self, images: np.ndarray) -> np.ndarray:
-        """`images` is (n, image_size, image_size), as `read_images` gives them."""
+    @property
+    def takes(self) -> Kind:
+        return chain_of(self.params)[0].takes[0]
+
+    def predict_proba(self, images: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+        """`images` is (n, image_size, image_size), as `read_images` gives them, or a table."""
+        if self.takes == Kind.MASKED and masks is None:
+            raise InputError("This model needs a lung mask for each image.")
         *transformers, classifier = self.estimators
-        blocks = []
-        for start in range(0, len(images), BLOCK):
-            values = np.asarray(images[start : start + BLOCK], np.float32)
+        samples = Samples(np.asarray(images, np.float64 if self.columns else np.float32), masks)
+
+        def block(rows: slice) -> np.ndarray:
+            values = samples.take(np.arange(len(samples))[rows], self.takes)
             for transformer in transformers:
                 values = transformer.transform(values)
-            blocks.append(classifier.predict_proba(values))
-        return np.concatenate(blocks)
+            return probabilities(classifier, values)
+
+        return in_blocks(block, len(samples), BLOCK)
 
     def predict(self, model_input: Any, params: object = None) -> pd.DataFrame:
-        """`predicted` and `p_<class>` for file paths or decoded images. MLflow calls this."""
-        images = np.asarray(model_input)
-        if images.ndim != 3:
-            images, _ = read_images([Path(file) for file in images.ravel()], self.image_size)
-        return prediction_table(self.predict_proba(images), self.classes)
+        """`predicted` and `p_<class>` for file paths, (image, mask) pairs of paths, decoded
+        images, or a table. MLflow calls this."""
+        if self.columns and isinstance(model_input, pd.DataFrame):
+            if lacking := [name for name in self.columns if name not in model_input]:
+                raise InputError(f"The table lacks the columns {listed(lacking)}.")
+            model_input = model_input[self.columns]
+        values, masks = np.asarray(model_input), None
+        if self.image_size and values.ndim != 3:
+            paths = values.reshape(len(values), -1)
+            values, _ = read_images(list(map(Path, paths[:, 0])), self.image_size)
+            if paths.shape[1] == 2:
+                masks = read_masks(list(map(Path, paths[:, 1])), self.image_size)
+        return prediction_table(self.predict_proba(values, masks), self.classes)
 
-    def was_trained_on(self, images: np.ndarray) -> np.ndarray:
-        """Whether each is a training image, or a rescaled or re-encoded copy of one."""
-        return matches_a_sketch(np.array([sketch(image) for image in images]), self.trained_on)
+    def was_trained_on(self, samples: np.ndarray) -> np.ndarray:
+        """Whether each is a training sample, or a rescaled or re-encoded copy of one."""
+        return matches_a_sketch(np.array([sketch(sample) for sample in samples]), self.trained_on)
 
     def save(self, folder: Path) -> None:
         for step, estimator in zip(chain_of(self.params), self.estimators, strict=True):
-            fitted = {
-                name: value
-                for name, value in vars(estimator).items()
-                if name.endswith("_") and isinstance(value, np.ndarray | np.generic | int | float)
-            }
-            np.savez_compressed(folder / f"{step.role}.npz", allow_pickle=False, **fitted)
-            if hasattr(estimator, "to_keras"):
-                estimator.to_keras().save(folder / f"{step.role}.keras")
+            _save_step(step, estimator, folder / step.role)
+        modules = plugins.modules_named(self.params.values())
+        own = {name: source for name in modules if (source := plugins.installed_source(name))}
+        for name, source in own.items():
+            (folder / f"{name}.py").write_text(source, encoding="utf-8")
         np.save(folder / SKETCHES, np.unique(np.packbits(self.trained_on, axis=1), axis=0))
         description = {
             "format": FORMAT,
@@ -73,6 +91,8 @@ class SavedModel:
             "params": self.params,
             "classes": self.classes,
             "image_size": self.image_size,
+            "columns": self.columns,
+            "plugins": list(own),
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
 
@@ -95,7 +115,7 @@ def load_model(folder: str | Path) -> SavedModel:
         return _load(folders[0])
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(
             f"The model in {folders[0]} is damaged ({error}). Copy it again, or delete it and "
             "run the study's command to refit it."
@@ -113,18 +133,51 @@ def _load(folder: Path) -> SavedModel:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder} was written by a later release of wtban. Upgrade to open it.")
+    files = (folder / f"{name}.py" for name in description["plugins"])
+    plugins.install({file.stem: file.read_text(encoding="utf-8") for file in files})
     params, estimators = description["params"], list[Any]()
     for step in chain_of(params):
-        estimator = step.build(params, after=estimators)
-        with np.load(folder / f"{step.role}.npz") as fitted:
-            for name, value in fitted.items():
-                setattr(estimator, name, value if value.ndim else value.item())
-        if hasattr(estimator, "load_keras"):
-            estimator.load_keras(folder / f"{step.role}.keras")
-        estimators.append(estimator)
+        estimators.append(_load_step(step, params, estimators, folder / step.role))
     trained_on = np.unpackbits(np.load(folder / SKETCHES), axis=1)
     classes, image_size = description["classes"], description["image_size"]
-    return SavedModel(params, estimators, classes, image_size, trained_on)
+    return SavedModel(params, estimators, classes, image_size, trained_on, description["columns"])
+
+
+def _save_step(step: Step, estimator: Any, stem: Path) -> None:
+    if not step.is_ours:
+        import skops.io
+
+        return skops.io.dump(
+            estimator, stem.with_suffix(".skops"), compression=zipfile.ZIP_DEFLATED
+        )
+    fitted = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name.endswith("_") and isinstance(value, np.ndarray | np.generic | int | float)
+    }
+    np.savez_compressed(stem.with_suffix(".npz"), allow_pickle=False, **fitted)
+    if hasattr(estimator, "to_keras"):
+        estimator.to_keras().save(stem.with_suffix(".keras"))
+
+
+def _load_step(step: Step, params: Params, before: list[Any], stem: Path) -> Any:
+    if not step.is_ours:
+        import skops.io
+
+        file = stem.with_suffix(".skops")
+        # A model that names a plug-in runs its code anyway. Others get scikit-learn's types only.
+        types = skops.io.get_untrusted_types(file=file)
+        is_plugin = plugins.is_import_path(step.name)
+        return skops.io.load(
+            file, [name for name in types if is_plugin or name.startswith("sklearn.")]
+        )
+    estimator = step.build(params, after=before)
+    with np.load(stem.with_suffix(".npz")) as fitted:
+        for name, value in fitted.items():
+            setattr(estimator, name, value if value.ndim else value.item())
+    if hasattr(estimator, "load_keras"):
+        estimator.load_keras(stem.with_suffix(".keras"))
+    return estimator
 
 
 def _load_pyfunc(folder: str) -> SavedModel:

@@ -9,13 +9,14 @@ from typing import Any
 from wtban.checks import read_setting
 from wtban.errors import InputError
 
-Value = str | int | float
+Value = str | bool | int | float | None
 Params = dict[str, Value]
 
 
 class Kind(StrEnum):
     IMAGES = "images"
     MASKED = "images with masks"
+    COLUMNS = "a table from a file"
     TABLE = "a table"
     COEFFICIENTS = "a transform that has an inverse"
     PROBABILITIES = "probabilities"
@@ -57,7 +58,11 @@ class Step:
     @property
     def per_image(self) -> bool:
         """It learns only the images' shape, so an image's output is the same in every split."""
-        return self.role != "model" and self.takes[0] in ANY_IMAGES
+        return self.is_ours and self.role != "model" and self.takes[0] in ANY_IMAGES
+
+    @property
+    def is_ours(self) -> bool:
+        return self.estimator.startswith("wtban.") and self.estimator != self.name
 
     def names(self, given: Mapping[str, object]) -> list[str]:
         """The parameters that it needs, and those of its options that are given."""
@@ -65,6 +70,8 @@ class Step:
 
     def read(self, parameter: str, value: object) -> Value:
         """`value` as the type that the estimator takes, or an error that says what is allowed."""
+        if isinstance(value, bool):  # it would pass for 0 or 1
+            raise InputError(f"{parameter} should be a number or a name; got {value}.")
         try:
             return read_setting(resolve_name(self.estimator), self.arguments[parameter], value)
         except ValueError as error:
@@ -78,16 +85,19 @@ class Step:
     def build(self, params: Mapping[str, Value], seed: int = 0, after: Sequence[Any] = ()) -> Any:
         """`after` is the fitted steps before it."""
         arguments = {self.arguments[name]: value for name, value in self.settings(params).items()}
-        estimator = resolve_name(self.estimator)(**{**self.fixed, **arguments})
-        if hasattr(estimator, "random_state"):
+        estimator = self._construct(arguments)
+        if getattr(estimator, "random_state", 0) is None:
             estimator.random_state = seed
         if hasattr(estimator, "follow"):
             estimator.follow(after)
         return estimator
 
+    def _construct(self, arguments: dict[str, Any]) -> Any:
+        return resolve_name(self.estimator)(**{**self.fixed, **arguments})
+
     def frozen_part(self, params: Mapping[str, Value]) -> Any:
         """The extractor inside a model, if it has one that does not train."""
-        model = self.build(params)
+        model: Any = self.is_ours and self.build(params)
         return model.frozen_part() if hasattr(model, "frozen_part") else None
 
     def build_warm(self, params: Mapping[str, Value]) -> Any:

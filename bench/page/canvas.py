@@ -18,12 +18,13 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter  # noqa: E402
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+COLOURS += ["#882255", "#999933", "#332288", "#44aa99", "#aa4499", "#661100"]  # and Paul Tol's
 GREY = "#777777"
 COLUMNS = 3
 STYLE: Any = {
     "text.parse_math": False,  # a class may have dollar signs in its name
     "font.size": 9,
-    "axes.titlesize": 10,
+    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),

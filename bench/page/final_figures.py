@@ -4,6 +4,8 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, roc_curve
 
 from bench.page.canvas import GREY, Figure, colour, logarithmic, panels, percent
+from bench.results.curves import METRICS
+from bench.results.display import heading
 from bench.results.selections import density_map
 from bench.results.summary import Results
 from wtban.stats.metrics import reliability
@@ -49,6 +51,27 @@ def equal_k(results: Results) -> Figure | None:
     logarithmic(axes, "x")
     percent(axes.yaxis)
     axes.legend()
+    return figure
+
+
+def learning_curves(results: Results) -> Figure | None:
+    if (runs := results.tables.get("learning_curve_runs")) is None:
+        return None
+    figure, (*all_axes, key) = panels(len(METRICS) + 1)
+    sizes = sorted(runs["size"].unique())
+    for axes, metric in zip(all_axes, METRICS, strict=True):
+        for arm, part in runs.groupby("arm", sort=False):
+            mean, sd = (part.groupby("size")[metric].agg(name) for name in ("mean", "std"))
+            shade = colour(results.record.plan.arms.index(arm))
+            axes.plot(mean.index, mean, ".-", color=shade, label=arm)
+            axes.fill_between(
+                mean.index, mean - sd, (mean + sd).clip(upper=1), color=shade, alpha=0.12, lw=0
+            )
+        axes.set(xlabel="Training and validation size", title=heading(metric), xscale="log")
+        axes.set_xticks(sizes, map(str, sizes))
+        axes.minorticks_off()
+    key.legend(*all_axes[0].get_legend_handles_labels(), loc="center")
+    key.set_axis_off()
     return figure
 
 

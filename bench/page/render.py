@@ -10,13 +10,15 @@ from bench.page import final_figures, search_figures
 from bench.page.canvas import data_uri, styled
 from bench.results.display import readable
 from bench.results.paper_tables import describe_rates
-from bench.results.summary import Results
+from bench.results.protocol import describe_splits
+from bench.results.summary import LONG_TABLES, Results
 from bench.results.verdict import describe_params
 from bench.tasks import MAIN
 
 FIGURES = [
     final_figures.intervals,
     final_figures.equal_k,
+    final_figures.learning_curves,
     final_figures.confusion,
     final_figures.roc,
     final_figures.calibration,
@@ -38,28 +40,34 @@ def write_report(results: Results) -> None:
     tables = {
         name: readable(table)
         for name, table in results.tables.items()
-        if name not in ("trials", "test_predictions", "metrics")
+        if name not in (*LONG_TABLES, "metrics")
     }
     tables["counts"] = _counts(results)
     best = [trial for arm in record.plan.arms if (trial := record.best_trial(MAIN, arm))]
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template("report.html.jinja").render(
+    page = fill(
+        "report",
         results=results,
         plan=record.plan,
         n_images=len(record.arrays["labels"]),
         n_trials=len(results.tables["trials"]),
         best={trial.job.arm: describe_params(trial.job.params) for trial in best},
         tables=tables,
+        splits=describe_splits(record.plan),
         rates=describe_rates(results.scored) if results.scored else "",
         metrics=_metrics(results.tables.get("metrics")),
         figures=figures,
     )
     write_durably(results.folder / "report.html", page)
+
+
+def fill(template: str, **values: object) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    return templates.get_template(f"{template}.html.jinja").render(**values)
 
 
 def _counts(results: Results) -> pd.DataFrame:

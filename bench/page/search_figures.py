@@ -24,7 +24,7 @@ def progress(results: Results) -> Figure | None:
             scores = np.array([trial.val_balanced_accuracy for trial in trials], float)
             by_trial.scatter(numbers, scores, s=8, alpha=0.35, linewidths=0, **style)
             by_trial.step(numbers, best, where="post", label=arm, **style)
-            by_cost.step(cost, best, where="post", **style)
+            by_cost.step(cost, best, ".-", markevery=[-1], where="post", **style)
     by_trial.set(xlabel="Trial of the arm", ylabel=SCORE)
     by_cost.set(xlabel="Seconds charged", ylabel="Best so far")
     percent(by_trial.yaxis)

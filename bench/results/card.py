@@ -4,22 +4,37 @@ from bench.export import markdown_text
 from bench.results.scored import Scored
 from bench.results.verdict import describe_params, performance
 from bench.tasks import MAIN
+from wtban.data.images import FORMATS
+from wtban.plugins import is_import_path
+from wtban.steps import ROLES
 
 
 def model_card(scored: Scored, warnings: list[str]) -> str:
     assert scored.winner
-    plan, job, arrays = scored.record.plan, scored.winner.job, scored.record.arrays
-    trained_on = len(arrays["labels"]) - len(arrays[f"test_{MAIN}"])
-    seeds = plan.space.refit_seeds
+    plan, job = scored.record.plan, scored.winner.job
+    counts = plan.audit.counts[MAIN]
+    trained_on = sum(sum(counts[split].values()) for split in counts if split != "test")
+    seeds = len(
+        {
+            (outcome.job.number, plan.tasks[outcome.job.task].repeat)
+            for outcome in scored.arms[job.arm].outcomes
+        }
+    )
+    takes = f"{FORMATS}, read as grey at {plan.space.image_size} pixels square"
+    takes += ", with a lung mask" * (job.params.get("region", "whole") != "whole")
     facts = {
         "Classes": ", ".join(plan.classes),
-        "Input": f"PNG or JPEG, read as grey at {plan.space.image_size} pixels square",
+        "Input": f"a table with the {plan.width} columns that model.json lists"
+        if plan.width
+        else takes,
         "Pipeline": describe_params(job.params),
         "Chosen": f"on validation data; trial {job.number} of arm {job.arm}",
-        "Trained on": f"{trained_on} images; data fingerprint {plan.fingerprint[:16]}",
-        "Performance": f"{performance(scored)} That is a mean over {seeds} seed(s), and this "
-        "model has the first.",
+        "Trained on": f"{trained_on} {plan.noun}; data fingerprint {plan.fingerprint[:16]}",
+        "Performance": f"{performance(scored)} That is a mean over {seeds} fit(s), and this "
+        "model is the first.",
     }
+    if any(is_import_path(job.params.get(role)) for role in ROLES):
+        warnings = [*warnings, "This model has a plug-in, so loading it runs that code."]
     lines = [
         "# Model card",
         "",
@@ -27,12 +42,12 @@ def model_card(scored: Scored, warnings: list[str]) -> str:
         "",
         *(f"- **{name}:** {markdown_text(text)}" for name, text in facts.items()),
         "",
-        "To apply it: `python -m bench.predict THIS_FOLDER IMAGES --out predictions.csv`",
+        "To apply it: `python -m bench.predict THIS_FOLDER DATA --out predictions.csv`",
         "",
         "## Cautions",
         "",
         *(f"- {markdown_text(warning)}" for warning in warnings),
-        "- Scores may be lower on images from another source.",
+        "- Scores may be lower on data from another source.",
         "",
     ]
     return "\n".join(lines)

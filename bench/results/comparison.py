@@ -32,6 +32,11 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
                     estimates["auc", OVERALL].value,
                 ]
                 headline |= dict(zip(SCORES, values, strict=True))
+                if name == "shuffled_labels" and len(row.probabilities) == 1:
+                    del (
+                        headline["ci_low"],
+                        headline["ci_high"],
+                    )  # they would omit the shuffle's luck
                 table = metrics_table(estimates, scored.classes)
                 error = np.mean([calibration_error(scored.labels, p) for p in row.probabilities])
                 table.loc[len(table)] = ["overall", "calibration_error", error, np.nan, np.nan]
@@ -65,7 +70,7 @@ def balanced_estimate(scored: Scored, row: Row) -> Estimate:
 
 
 def equal_k_table(scored: Scored) -> pd.DataFrame:
-    cells = defaultdict(list)
+    cells: dict[tuple, list] = defaultdict(list)
     for outcome in scored.of_kind("equal_k"):
         cells[outcome.job.params["k"], outcome.job.arm].append(outcome)
     rows = []

@@ -12,11 +12,17 @@ HEADINGS = {
     "p_holm": "p (Holm)",
     "k": "k",
     "f1": "F1",
+    "auc": "AUC",
+    "df": "df",
+    "p_value": "p",
+    "p_bonferroni": "p (Bonferroni)",
+    "p_nemenyi": "p (Nemenyi)",
     "difference": "Difference (points)",
     "features_s": "Extract (s)",
     "features_cpu_s": "Extract CPU (s)",
 }
-DECIMALS = {"test_auc": 3, "stability": 2, "cost_ratio": 2, "threshold": 3}
+DECIMALS = {"test_auc": 3, "stability": 2, "cost_ratio": 2, "threshold": 3, "auc": 3}
+DECIMALS |= {"f": 1, "h": 1, "u": 1, "mean_rank": 2, "rank_difference": 2}
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -30,11 +36,11 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             cells = [form.format(*ends) for ends in table[["ci_low", "ci_high"]].to_numpy() * 100]
         else:
             cells = [_cell(name, value) for value in column.astype(object)]
-        shown[_heading(name)] = pd.Series(cells, column.index, str).mask(column.isna(), "")
+        shown[heading(name)] = pd.Series(cells, column.index, str).mask(column.isna(), "")
     return pd.DataFrame(shown)
 
 
-def _heading(name: str) -> str:
+def heading(name: str) -> str:
     if " " in name:  # it holds the user's own text
         return name
     words = name.removesuffix("_s").replace("_", " ").capitalize().replace("cpu", "CPU")
@@ -46,7 +52,7 @@ def _cell(name: str, value: object) -> str:
         return str(value)
     if name.endswith("_s"):
         return f"{value:.2f}" if value < 10 else f"{value:.1f}"
-    if name == "p_holm":
+    if name.startswith("p_"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if name == "difference":
         return f"{value * 100:+.1f}"

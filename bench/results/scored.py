@@ -25,18 +25,15 @@ class Row:
 
 
 class Scored:
-    """Those of one set of classes, whose rows end in `suffix`. `size` picks a point of a learning
-    curve in place of the headline."""
+    """Those of one set of classes, whose rows end in `suffix`."""
 
-    def __init__(
-        self, record: Record, finals: Finals, suffix: str = "", size: int | None = None
-    ) -> None:
+    def __init__(self, record: Record, finals: Finals, suffix: str = "") -> None:
         self.record, self.finals, self.suffix = record, finals, suffix
         plan, lead = record.plan, record.plan.leads[suffix]
         self.tasks = {
             name: task
             for name, task in plan.tasks.items()
-            if task.suffix == suffix and (task.size == size if size else task.headline)
+            if task.suffix == suffix and task.headline
         }
         self.classes, self.chance = plan.classes_of(lead), plan.tasks[lead].chance
         everything = (record.outcomes[key] for key in finals.keys)

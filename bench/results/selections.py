@@ -1,19 +1,30 @@
 """What the finalists' selectors kept: where it lies, and how stable it is."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.results.scored import Scored
 from bench.tasks import MAIN
+from wtban.plugins import is_import_path
 from wtban.registry import find_step
 from wtban.stats.stability import nogueira_stability
+
+LEAST_TO_RANK = 4
+RANKED = [
+    ("accuracy", "test_balanced_accuracy", False),
+    ("stability", "stability", False),
+    ("size", "n_features", True),
+    ("time", "select_s", True),
+]
 
 
 @dataclass
 class Selection:
     arm: str
+    selector: str
     stability: float
     features: pd.DataFrame | None  # the extractor's `feature_table`, with a `kept` column
 
@@ -24,14 +35,22 @@ def selections(scored: Scored) -> list[Selection]:
         job = outcome.job
         if (job.task, job.number) != (MAIN, 0) or not outcome.selected:
             continue
-        extractor = find_step("extractor", job.params["extractor"]).build(job.params)
+        step = find_step("extractor", job.params["extractor"])
+        extractor: Any = step.is_ours and step.build(job.params)
         resamples = scored.by_arm("resample")[job.arm]
         subsets = [o.selected for o in resamples if o.status != "failed"]
         features = None
-        if hasattr(extractor, "feature_table"):
+        if hasattr(extractor, "feature_table") and not is_import_path(job.params.get("scaler")):
             features = extractor.fit(np.zeros((1, side, side))).feature_table()
             features["kept"] = features.index.isin(outcome.selected)
-        found.append(Selection(job.arm, nogueira_stability(subsets, outcome.candidates), features))
+        found.append(
+            Selection(
+                job.arm,
+                str(job.params["selector"]),
+                nogueira_stability(subsets, outcome.candidates),
+                features,
+            )
+        )
     return found
 
 
@@ -46,6 +65,30 @@ def selectors_table(found: list[Selection], findings: np.ndarray | None) -> pd.D
             row["on_findings_by_chance"] = on_findings.mean()
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def top_features_table(scored: Scored) -> pd.DataFrame:
+    """On the training data of the winner, or else of the first arm that selects by ANOVA."""
+    named = [outcome for outcome in scored.of_kind("finalist") if outcome.top_features]
+    named.sort(key=lambda outcome: not scored.winner or outcome.job.arm != scored.winner.job.arm)
+    return pd.DataFrame(
+        list(named[0].top_features.items()) if named else [], columns=["feature", "f"]
+    )
+
+
+def ranking_table(comparison: pd.DataFrame, found: list[Selection]) -> pd.DataFrame:
+    """Selectors, best on test data first. Each figure has its rank beside it; 1 is best."""
+    if len({selection.selector for selection in found}) < LEAST_TO_RANK:
+        return pd.DataFrame()
+    stability = pd.Series({selection.arm: selection.stability for selection in found})
+    figures = comparison.set_index("arm").assign(stability=stability).loc[stability.index]
+    table = pd.DataFrame(index=figures.index)
+    for name, column, ascending in RANKED:
+        table[column] = figures[column]
+        table[f"{name}_rank"] = (
+            figures[column].rank(method="min", ascending=ascending).astype("Int64")
+        )
+    return table.sort_values("accuracy_rank").reset_index(names="arm")
 
 
 def density_map(features: pd.DataFrame, side: int) -> np.ndarray:

@@ -11,15 +11,23 @@ from bench.files import write_durably
 from bench.record import Record
 from bench.results import comparison, verdict
 from bench.results.card import model_card
+from bench.results.curves import curve_tables
 from bench.results.display import readable
 from bench.results.pairs import pairs_table
 from bench.results.paper_tables import paper_table
 from bench.results.scored import Scored, last_scored
-from bench.results.selections import Selection, selections, selectors_table
+from bench.results.selections import (
+    Selection,
+    ranking_table,
+    selections,
+    selectors_table,
+    top_features_table,
+)
+from bench.results.subgroups import subgroups_table
 from bench.results.trials import search_table, timing_table, trials_table
 
 HEADLINE_FILES = ("trials", "comparison", "test_predictions")  # the others go in tables/
-LONG_TABLES = ("trials", "test_predictions")  # CSV only
+LONG_TABLES = ("trials", "test_predictions", "learning_curve_runs")  # CSV only
 
 
 @dataclass(repr=False)
@@ -78,6 +86,10 @@ def summarise(record: Record) -> Results:
         "equal_k": comparison.equal_k_table(scored),
         "operating_point": comparison.operating_point_table(scored),
         "selectors": selectors_table(found, record.arrays.get("findings")),
+        "ranking": ranking_table(headlines, found),
+        "top_features": top_features_table(scored),
+        "subgroups": subgroups_table(scored),
+        **curve_tables(scored),
         "test_predictions": _joined(map(comparison.predictions_table, panels)),
         "metrics": metrics,
     }

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bench.jobs import STAGES, Outcome
 from bench.record import Record, best_of
+from wtban.plugins import is_plugin_parameter
 from wtban.registry import PARAMETERS
 
 _FIRST = ["trial", "task", "arm", "status", "n_features", "val_balanced_accuracy"]
@@ -28,6 +29,7 @@ def trials_table(record: Record) -> pd.DataFrame:
         for trial in record.trials()
     ]
     used = [name for name in PARAMETERS if any(name in row for row in rows)]
+    used += sorted({name for row in rows for name in row if is_plugin_parameter(name)})
     # As objects, so that a column of integers with gaps is not written as floats.
     return pd.DataFrame(rows, columns=[*_FIRST, *_COSTS, *used, *_LAST], dtype=object)
 

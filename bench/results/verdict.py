@@ -1,5 +1,7 @@
 """The results in plain sentences."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from search_spaces import Range
 from wtban.errors import InputError, listed
 from wtban.registry import chain_of
 from wtban.stats.intervals import Estimate
-from wtban.steps import Params, Step, Value
+from wtban.steps import Params, Step
 
 SHORTCUT = 0.05  # how far above chance the border's interval must lie
 SMALL_TEST_SET = 200
@@ -40,7 +42,7 @@ def verdict(scored: Scored, pairs: pd.DataFrame) -> list[str]:
         }[pair.verdict]
         sentences.append(
             f"{claim}: {pair.difference * 100:+.1f} points (95% interval {pair.ci_low * 100:+.1f} "
-            f"to {pair.ci_high * 100:+.1f}), at {pair.cost_ratio:.2f} times the cost."
+            f"to {pair.ci_high * 100:+.1f}), at {pair.cost_ratio:.{2 * (pair.cost_ratio < 10)}f} times the cost."
         )
     return sentences
 
@@ -63,11 +65,15 @@ def performance(scored: Scored) -> str:
     if np.isnan(estimate.value):
         return "Its refits gave no test score."
     if scored.nested:
-        return (
-            f"Nested in {len(scored.tests)} outer folds, the whole search has a balanced "
-            f"accuracy of {_interval(estimate)}."
+        column = scored.record.plan.protocol.hold_out
+        how = (
+            f"Tested on each {column} in turn"
+            if column
+            else f"Nested in {len(scored.tests)} outer folds"
         )
-    return f"Its balanced accuracy on {len(scored.labels)} test images is {_interval(estimate)}."
+        return f"{how}, the whole search has a balanced accuracy of {_interval(estimate)}."
+    tested = f"{len(scored.labels)} test {scored.record.plan.noun}"
+    return f"Its balanced accuracy on {tested} is {_interval(estimate)}."
 
 
 def warnings(record: Record, panels: list[Scored]) -> list[str]:
@@ -80,10 +86,11 @@ def warnings(record: Record, panels: list[Scored]) -> list[str]:
         found.append(f"This test set has been scored {looks} times. Say so when you quote it.")
     if scored and (later := len(record.trials()) - scored.finals.after_trials):
         found.append(f"The test scores and the saved model predate the last {later} trials.")
-    if scored and not scored.nested and len(scored.labels) < SMALL_TEST_SET:
+    is_drawn = scored and not scored.nested and "test" not in plan.own_splits
+    if scored and is_drawn and len(scored.labels) < SMALL_TEST_SET:
         found.append(
-            f"{len(scored.labels)} test images leave wide intervals. For a data set this small, "
-            "use --outer-folds 5, which tests on every image."
+            f"{len(scored.labels)} test {plan.noun} leave wide intervals. For a data set this "
+            "small, use --outer-folds 5, which tests on them all."
         )
     for giveaway in plan.audit.giveaways:
         found.append(
@@ -92,6 +99,16 @@ def warnings(record: Record, panels: list[Scored]) -> list[str]:
         )
     if conflicts := plan.audit.conflicting_groups:
         found.append(f"{conflicts} picture(s) appear under several labels; see audit_files.csv.")
+    if count := plan.audit.kept_out:
+        found.append(
+            f"{count} {plan.noun} share a patient or a picture with a test set, and were kept out "
+            "of its training; see audit_files.csv."
+        )
+    if flat := list(dict.fromkeys(t.job.arm for t in record.trials() if t.constant_scores)):
+        found.append(
+            f"The selector of {listed(flat)} gave every feature the same score, so what it keeps "
+            "is arbitrary."
+        )
     return found + _failures(record, scored) + (_gaps(scored) + _edges(scored) if scored else [])
 
 
@@ -119,10 +136,14 @@ def _shortcut(scored: Scored) -> list[str]:
             f"Shortcut: on {' against '.join(scored.classes)}, the border alone scores "
             f"{border.value:.1%} and the thumbnail {thumbnail.value:.1%}."
         ]
+    outside = ""
+    if row := scored.controls.get("outside_lungs"):
+        outside = f", all but the lungs {balanced_estimate(scored, row).value:.1%},"
     return [
-        f"Shortcut: the image border alone scores {border.value:.1%} and an 8×8 thumbnail "
-        f"{thumbnail.value:.1%}, where chance is {chance:.0%}. The classes differ outside the "
-        "lungs (by hospital, scanner or age, say), so these scores say little about diagnosis."
+        f"Shortcut: the image border alone scores {border.value:.1%}{outside} and an 8×8 "
+        f"thumbnail {thumbnail.value:.1%}, where chance is {chance:.0%}. The classes differ "
+        "outside the lungs (by hospital, scanner or age, say), so these scores say little about "
+        "diagnosis."
     ]
 
 
@@ -161,7 +182,10 @@ def _edges(scored: Scored) -> list[str]:
         for name in step.names(params)
         if _at_open_edge(step, name, params[name], domains[name])
     }
-    if (winner.n_features or 0) > space.image_size**2 / 2:
+    width = max(
+        outcome.candidates for outcome in scored.outcomes if outcome.job.arm == winner.job.arm
+    )
+    if (winner.n_features or 0) > width / 2:
         at_edge.pop("k", None)  # beyond it lies only all_features, which is a control
     if not at_edge:
         return []
@@ -169,11 +193,11 @@ def _edges(scored: Scored) -> list[str]:
     return [f"The winner is at the edge of its search range ({names}). A wider one may do better."]
 
 
-def _at_open_edge(step: Step, name: str, value: Value, domain: object) -> bool:
+def _at_open_edge(step: Step, name: str, value: Any, domain: Any) -> bool:
     """Whether a number is at an end of its range, beyond which the step allows more."""
-    if not isinstance(domain, Range) or domain.low == domain.high:
+    if not isinstance(domain, Range) or domain.low == domain.high or not step.is_ours:
         return False
-    low, high = float(domain.low), float(domain.high)
+    low, high = np.array([domain.low, domain.high], float)
     scale = np.log if domain.log else np.float64
     position = (scale(float(value)) - scale(low)) / (scale(high) - scale(low))
     if EDGE < position < 1 - EDGE:

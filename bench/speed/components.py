@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 
 from bench.speed import stock
 from bench.speed.stock import SIDE
-from wtban.data.folders import ClassFolders
 from wtban.data.images import read_images
+from wtban.data.listing import Listing
 from wtban.features.scaling import Standardizer
 from wtban.features.wavelet import WaveletFeatures
 from wtban.registry import find_step
@@ -25,8 +25,9 @@ Case = Callable[[], tuple[Callable[[], object], Callable[[], object]]]
 
 
 class Components:
-    def __init__(self, folders: ClassFolders) -> None:
-        self.files, self.y = folders.labelled()
+    def __init__(self, listing: Listing) -> None:
+        self.files = listing.files
+        self.y = np.unique([entry.label for entry in listing.entries], return_inverse=True)[1]
 
     @cached_property
     def images(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
@@ -93,7 +94,7 @@ def sleeping_trials(
     return timeline
 
 
-def _alone(function: Any, *arguments: Any) -> Timeline:
+def _alone(function: Callable[..., Timeline], *arguments: Any) -> Timeline:
     """In a fresh process, with a scratch folder."""
     with (
         tempfile.TemporaryDirectory() as folder,

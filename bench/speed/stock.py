@@ -57,7 +57,7 @@ def train(X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> Any:
 
     keras.backend.clear_session()
     head = params["dense1"], params["dense2"], params["dropout"]
-    network = build_network(X.shape[1], int(y.max()) + 1, params["model"] == "cnn", *head, seed=0)
+    network = build_network(X.shape[1], int(y.max()) + 1, params["model"], *head, seed=0)
     network.compile(
         keras.optimizers.Adam(params["learning_rate"]), "sparse_categorical_crossentropy"
     )

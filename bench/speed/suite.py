@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from warnings import catch_warnings, filterwarnings
 
@@ -83,9 +84,12 @@ def _seconds(work: Callable[[], object]) -> float:
 def _lay_out(folder: Path, size: int, data: Path | None, seed: int) -> str:
     """Fill class folders with `size` images, and say what they are."""
     if data:
-        given = list_class_folders(data).files
-        if min(map(len, given.values())) >= (per_class := size // len(given)):
-            for label, files in enumerate(given.values()):
+        entries = list_class_folders(data).entries
+        given = [
+            [e.file for e in same if e.file] for _, same in groupby(entries, lambda e: e.label)
+        ]
+        if min(map(len, given)) >= (per_class := size // len(given)):
+            for label, files in enumerate(given):
                 (folder / str(label)).mkdir(parents=True)
                 for number, file in enumerate(files[:per_class]):
                     shutil.copyfile(file, folder / str(label) / f"{number}{file.suffix}")

@@ -11,6 +11,7 @@ from bench.schedule import Schedule
 from bench.settings import read_settings
 from bench.tasks import make_tasks
 from search_spaces import Space
+from search_spaces.variants import for_table
 from wtban.data.dataset import Samples
 
 SMALL_SPACE = """
@@ -46,14 +47,17 @@ def simulate(space):
 
     def run(folder, data, workers=1, stop_after=None, worker_seconds=None, share=True, **options):
         settings, checked = read_settings(options), Space.model_validate(space)
+        checked = for_table(checked, len(data.columns)) if data.columns else checked
         tasks = make_tasks(data, settings, checked)
         record = open_or_begin(folder, make_plan(settings, checked, None, data, tasks), data, tasks)
         ran, cache, running, rng = [], {}, [], random.Random(workers)
         trials = settings.trials or checked.trials
         schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)
         by_name = {task.name: task for task in tasks}
-        inputs = Inputs(data.labels, data.groups, data.classes, by_name, settings.seed)
-        executor = Executor(inputs, Samples(data.images))
+        inputs = Inputs(
+            data.labels, data.groups, data.classes, by_name, settings.seed, data.columns
+        )
+        executor = Executor(inputs, Samples(data.images, data.masks))
 
         def shared(key, compute, wait=True):
             if key not in cache or not share:

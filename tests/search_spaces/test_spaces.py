@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from search_spaces import Range, built_in_spaces, load_space
+from search_spaces.variants import for_table, sized, with_backbone
 from wtban import InputError
 
 GOOD = """
@@ -50,13 +51,22 @@ def test_only_the_chosen_steps_parameters_are_drawn(tmp_path):
         ("low: 2,", "", "arms.b.k.low is missing"),
         ("log:", "logg:", "arms.a.alpha.logg is not a known field"),
         ("[1, 10]", "[]", "parameters.svm_c should have at least 1 item"),
-        ("[1, 10]", "", "parameters.svm_c should be"),
-        ("[1, 10]", "yes", "parameters.svm_c should be"),
+        ("[1, 10]", "", "arm a: svm_c should be"),
+        ("[1, 10]", "yes", "svm_c should be a number or a name"),
         ("bonferroni", "anova", "selector should be one of bonferroni, top_k, ga"),
         ("extractor: thumbnail,", "", "selector bonferroni takes a table, but would get images"),
         (", model: svm, svm_c: [1, 10]", "", "model is missing"),
         (", k: {low: 2, high: 9}", "", "selector top_k needs k"),
         ("thumbnail,", "thumbnail, level: 2,", "no step uses level"),
+        ("extractor: thumbnail", "extractor: radiomics", "needs `region: lungs`"),
+        ("arms:", "without_gpu: {arms: {b: {k: 0}}}\narms:", "without_gpu: arm b: k should be"),
+        ("bonferroni, alpha", "nowhere.Selector, selector__a", "cannot be built: ModuleNotFound"),
+        ("bonferroni, alpha", "sklearn.decomposition.PCA, selector__k", "keyword argument 'k'"),
+        (
+            "bonferroni, alpha",
+            "sklearn.svm.SVC, selector__C",
+            "is no selector: it has no transform",
+        ),
         ("  b:", "  a:", "line 5 repeats 'a'"),
         ("  b:", "  thumbnail:", "thumbnail is the name of a control"),
         ("  b:", "  <b>:", "should match pattern"),
@@ -83,5 +93,29 @@ def test_yaml_anchors_and_merges_work(tmp_path):
 
 
 def test_an_unknown_name_lists_the_built_in_spaces():
-    with pytest.raises(InputError, match=r"built-in space \(selectors"):
+    with pytest.raises(InputError, match=r"built-in space \(all-selectors, multi"):
         load_space("selector")
+
+
+@pytest.mark.parametrize("name", built_in_spaces())
+@pytest.mark.parametrize("gpu", [True, False])
+def test_every_built_in_space_gives_each_searched_arm_an_equal_share(name, gpu):
+    space, _ = sized(load_space(name), gpu)
+    shares = set(space.shares(space.trials).values()) - {1}
+    assert (
+        sum(space.shares(space.trials).values()) == space.trials and max(shares) - min(shares) <= 1
+    )
+
+
+def test_a_table_clips_k_and_has_no_use_for_images():
+    space = for_table(load_space("selectors"), 100)
+    assert space.arms["top_k"]["k"] == Range(low=3, high=100, log=True)
+    assert (space.size_controls.equal_k, space.values("level")) == ([64], [])
+    for name in "wtban", "radiomics", "multiresolution":
+        with pytest.raises(InputError, match="--data is a table"):
+            for_table(load_space(name), 100)
+
+
+def test_arms_that_are_named_after_trunks_follow_the_backbone():
+    space = with_backbone(sized(load_space("radiomics"), gpu=True)[0], "hf://timm/resnet50.a1_in1k")
+    assert list(space.arms)[-2:] == ["radiomics_mlp", "resnet50"]

@@ -1,5 +1,7 @@
 """What could mislead in a data set: copies, clashing labels, and files that give the class away."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
@@ -29,11 +31,14 @@ class Audit(BaseModel):
     exact_copies: int  # files beyond the first of each picture
     near_copies: int
     conflicting_groups: int
+    with_patient: int = 0  # samples whose patient is known
+    groups: int = 0
+    kept_out: int = 0  # of training, as their patient or a copy is in a given test set
     giveaways: list[Giveaway]
     left_out: dict[str, int]
 
 
-def audit(data: Dataset, splits: pd.DataFrame) -> Audit:
+def audit(data: Dataset, splits: pd.DataFrame, kept_out: Sequence[int] = ()) -> Audit:
     counts: dict[str, dict[str, dict[str, int]]] = {}
     for (task, split, label), count in splits.groupby(["task", "split", "label"]).size().items():
         counts.setdefault(task, {}).setdefault(split, {})[label] = count
@@ -43,20 +48,29 @@ def audit(data: Dataset, splits: pd.DataFrame) -> Audit:
     return Audit(
         counts=counts,
         exact_copies=len(labels) - pictures,
-        near_copies=pictures - len(np.unique(data.groups)),
-        conflicting_groups=copies.loc[copies["conflicting_labels"], "group"].nunique(),
+        near_copies=pictures - len(np.unique(data.copies)),
+        with_patient=data.with_patient,
+        groups=len(np.unique(data.groups)),
+        kept_out=len(kept_out),
+        conflicting_groups=copies.loc[copies["conflicting_labels"], "picture"].nunique(),
         giveaways=[found for found in giveaways if found],
         left_out=data.left_out,
     )
 
 
-def copies_table(data: Dataset) -> pd.DataFrame:
-    """Every file that shares its group with another. It holds file names."""
+def copies_table(data: Dataset, kept_out: Sequence[int] = ()) -> pd.DataFrame:
+    """Every file that has a copy, or that is kept out of training. It holds file names."""
     labels = np.array(data.classes)[data.labels]
-    table = pd.DataFrame({"group": data.groups, "sample": data.samples, "label": labels})
-    table["copy"] = np.where(pd.Series(data.digests).duplicated(keep=False), "exact", "near")
-    table["conflicting_labels"] = table.groupby("group")["label"].transform("nunique") > 1
-    return table[table["group"].duplicated(keep=False)].sort_values("group", kind="stable")
+    table = pd.DataFrame({"group": data.groups, "picture": data.copies})
+    table["sample"], table["label"] = data.samples, labels
+    exact, near = (
+        pd.Series(data.digests).duplicated(keep=False),
+        table["picture"].duplicated(keep=False),
+    )
+    table["copy"] = np.select([exact, near], ["exact", "near"], "")
+    table["conflicting_labels"] = table.groupby("picture")["label"].transform("nunique") > 1
+    table["kept_out"] = table.index.isin(kept_out)
+    return table[near | table["kept_out"]].sort_values("group", kind="stable")
 
 
 def _giveaway(name: str, values: list, labels: np.ndarray) -> Giveaway | None:

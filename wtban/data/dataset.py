@@ -1,4 +1,4 @@
-"""A labelled set of images, held in memory."""
+"""A labelled set of images or of rows, held in memory."""
 
 import hashlib
 from collections.abc import Sequence
@@ -34,19 +34,27 @@ class Samples:
 
 @dataclass
 class Dataset:
-    images: np.ndarray  # (n, side, side) float32, from 0 to 1
+    images: np.ndarray  # (n, side, side) float32 from 0 to 1, or a table's (n, columns)
     labels: np.ndarray  # (n,) indices into `classes`
     classes: list[str]
-    samples: list[str]  # paths relative to the data; private
-    groups: np.ndarray  # (n,) equal for samples that must stay on one side of a split
+    samples: list[str]  # paths relative to the data, or IDs; private
+    copies: np.ndarray  # (n,) equal for copies of one picture
+    groups: np.ndarray  # (n,) equal for copies and for one patient's; they stay on one side
     digests: list[str]  # equal for identical pictures
+    masks: np.ndarray | None = None  # (n, side, side), true in the lungs
+    columns: list[str] | None = None  # of a table
+    with_patient: int = 0  # samples whose patient is known
+    splits: np.ndarray | None = None  # (n,) where the data comes split
+    subgroups: dict[str, np.ndarray] = field(default_factory=dict)  # (n,) text, by column
     properties: dict[str, list] = field(default_factory=dict)  # of the files
     left_out: dict[str, int] = field(default_factory=dict)  # reason → number of files
+    notes: list[str] = field(default_factory=list)  # for the terminal; they may name files
     findings: np.ndarray | None = None  # (side, side) where phantoms have findings planted
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.digests, self.labels.tolist(), self.classes)
+        masks = None if self.masks is None else picture_digest(np.packbits(self.masks))
+        return digest(self.digests, self.labels.tolist(), self.classes, masks, self.columns)
 
 
 def picture_digest(image: np.ndarray) -> str:

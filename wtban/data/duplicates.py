@@ -1,5 +1,6 @@
 """Finding copies of one picture, including rescaled and re-encoded ones."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
@@ -47,9 +48,12 @@ def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
     return np.array([numbers.setdefault(copies[i], len(numbers)) for i in range(len(images))])
 
 
-def sketch(image: np.ndarray) -> np.ndarray:
-    """Bits that copies of a picture mostly share, one per random direction of its coarse detail."""
-    return _hyperplanes() @ _coarse(image) > 0
+def sketch(sample: np.ndarray) -> np.ndarray:
+    """Bits that copies of a picture mostly share, one per random direction of its coarse detail.
+    For a row of a table they are a hash, which only an exact copy matches."""
+    if sample.ndim == 1:
+        return np.unpackbits(np.frombuffer(hashlib.sha512(sample.tobytes()).digest(), np.uint8)) > 0
+    return _hyperplanes() @ _coarse(sample) > 0
 
 
 def matches_a_sketch(sketches: np.ndarray, known: np.ndarray) -> np.ndarray:

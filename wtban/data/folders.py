@@ -1,95 +1,103 @@
-"""Data sets kept as one folder per class."""
+"""Data sets kept as one folder per class, perhaps inside one folder per split."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
-import numpy as np
-
-from wtban.data.dataset import Dataset, choose_classes, picture_digest
-from wtban.data.duplicates import group_copies
-from wtban.data.images import SUFFIXES, read_images
+from wtban.data.dataset import choose_classes
+from wtban.data.entries import SPLITS, Entry, chosen, folded, one_spelling
+from wtban.data.images import FORMATS, is_image
+from wtban.data.listing import Listing
+from wtban.data.options import DataOptions
+from wtban.data.patterns import apply_pattern
 from wtban.errors import InputError, listed
-from wtban.seeds import derive_seed
 
-MASK_FOLDERS = {"mask", "masks"}
-SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-LAYOUT = "Give a folder with one subfolder of PNG or JPEG files per class."
+MASK_FOLDERS, IMAGE_FOLDERS = {"mask", "masks"}, {"image", "images"}
+LAYOUT = "Give a folder with one subfolder of images per class, a manifest, or a feature table."
 
 
-@dataclass
-class ClassFolders:
-    """The files of a data set, listed but not yet decoded."""
-
-    root: Path
-    files: dict[str, list[Path]]  # by class
-    left_out: dict[str, int]
-
-    def __len__(self) -> int:
-        return sum(map(len, self.files.values()))
-
-    def labelled(self) -> tuple[list[Path], np.ndarray]:
-        """Every file, and the number of its class."""
-        files = [file for of_class in self.files.values() for file in of_class]
-        return files, np.repeat(np.arange(len(self.files)), list(map(len, self.files.values())))
-
-    def load(self, side: int) -> Dataset:
-        files, labels = self.labelled()
-        images, properties = read_images(files, side)
-        digests = [picture_digest(image) for image in images]
-        return Dataset(
-            images=images,
-            labels=labels,
-            classes=list(self.files),
-            samples=[file.relative_to(self.root).as_posix() for file in files],
-            groups=group_copies(images, digests),
-            digests=digests,
-            properties=properties,
-            left_out=self.left_out,
-        )
-
-
-def list_class_folders(
-    root: Path, classes: Sequence[str] | None = None, per_class: int | None = None, seed: int = 0
-) -> ClassFolders:
+def list_class_folders(root: Path, options: DataOptions | None = None) -> Listing:
     if not root.is_dir():
-        problem = "is a file" if root.exists() else "does not exist"
-        raise InputError(f"{root} {problem}. {LAYOUT}")
-    folders = subfolders(root)
-    if len(folders) == 1 and len(inner := subfolders(folders[0])) > 1:
-        # These could be one class's patients, unless they are laid out as the radiography set is.
-        if not all((folder / "images").is_dir() for folder in inner):
+        raise InputError(f"{root} {'is a file' if root.exists() else 'does not exist'}. {LAYOUT}")
+    options, left_out = options or DataOptions(), Counter[str]()
+    labels_in_names = "{label}" in (options.pattern or "").lower()
+    folders = _class_folders(root, labels_in_names)
+    entries = list_entries(root, left_out)
+    for entry in entries:
+        assert entry.file
+        entry.label = next((p.name for p in entry.file.parents if p in folders), "")
+        parts = Path(entry.sample.lower()).parts[:-1]
+        entry.split = next((SPLITS[part] for part in parts if part in SPLITS), "")
+    if options.pattern:
+        apply_pattern(entries, options.pattern)
+    labelled = [entry for entry in entries if entry.label]
+    left_out["outside any class folder"] = len(entries) - len(labelled)
+    if not labels_in_names:
+        _check_filled(root, folders, labelled, options)
+    return Listing(chosen(labelled, options, left_out, root), dict(+left_out))
+
+
+def list_entries(root: Path, left_out: Counter[str]) -> list[Entry]:
+    """Every image at any depth, with its mask and no label. Other files are counted."""
+    images, masks = _walk(root, left_out)
+    by_place = {_place(mask.relative_to(root)): mask for mask in masks}
+    by_stem = defaultdict(list)
+    for place, mask in by_place.items():
+        by_stem[place[-1]].append(mask)
+    places = [_place(image.relative_to(root)) for image in images]
+    stems = Counter(place[-1] for place in places)
+    entries = []
+    for image, place in zip(images, places, strict=True):
+        # One masks/ folder may serve several classes, where the names leave no doubt.
+        alone = len(found := by_stem[place[-1]]) == stems[place[-1]] == 1
+        own = by_place.get(place) or (found[0] if alone else None)
+        entries.append(Entry(image.relative_to(root).as_posix(), "", image, own))
+    return entries
+
+
+def _class_folders(root: Path, labels_in_names: bool) -> set[Path]:
+    folders = _subfolders(root)
+    if (
+        len(folders) == 1
+        and len(inner := _subfolders(folders[0])) > 1
+        and not _is_split(folders[0])
+    ):
+        # These could be one class's patients, unless they are laid out as a download is.
+        if all((folder / "images").is_dir() for folder in inner) or all(map(_is_split, inner)):
+            folders = inner
+        elif not labels_in_names:
             raise InputError(
                 f"{root} has only the folder {folders[0].name}, and a study needs two classes or "
                 f"more. If the folders inside it are the classes, use --data {folders[0]}."
             )
-        folders = inner
-    if splits := [folder.name for folder in folders if folder.name.casefold() in SPLIT_FOLDERS]:
+    splits = list(filter(_is_split, folders))
+    if splits and (others := [folder.name for folder in folders if folder not in splits]):
         raise InputError(
-            f"{root} has folders named {listed(splits)}, which are splits and not classes. {LAYOUT}"
+            f"{root} has {listed(others)} beside the split folder {splits[0].name}. Move what is "
+            "not a split out of it."
         )
-    by_name = {folder.name: folder for folder in folders}
-    left_out: Counter[str] = Counter()
-    left_out["outside any class folder"] = sum(map(is_image, root.iterdir()))
-    files = {}
-    for name in choose_classes(list(by_name), classes):
-        found = list_images(by_name[name], left_out)
-        if not found:
+    return {inner for split in splits for inner in _subfolders(split)} if splits else set(folders)
+
+
+def _check_filled(
+    root: Path, folders: set[Path], entries: list[Entry], options: DataOptions
+) -> None:
+    if not folders:
+        raise InputError(
+            f"{root} gives no class folders. {LAYOUT} --pattern reads labels from names."
+        )
+    filled = {folded(entry.label) for entry in entries}
+    names = sorted(set(one_spelling([folder.name for folder in sorted(folders)])))
+    for name in choose_classes(names, options.classes):
+        if folded(name) not in filled:
             raise InputError(
-                f"{by_name[name]} holds no PNG or JPEG files. "
-                "Add some, or name the other classes with --classes."
+                f"{next(folder for folder in folders if folder.name == name)} holds no {FORMATS} "
+                "files. Add some, or name the other classes with --classes."
             )
-        files[name] = found if per_class is None else _sample(found, name, per_class, seed)
-        left_out["beyond --per-class"] += len(found) - len(files[name])
-    if len(files) < 2:
-        found_text = f"only the class {listed(list(files))}" if files else "no class folders"
-        raise InputError(f"{root} gives {found_text}, and a study needs two or more. {LAYOUT}")
-    return ClassFolders(root, files, dict(+left_out))
 
 
-def subfolders(folder: Path) -> list[Path]:
+def _subfolders(folder: Path) -> list[Path]:
     return sorted(
         child
         for child in folder.iterdir()
@@ -97,14 +105,9 @@ def subfolders(folder: Path) -> list[Path]:
     )
 
 
-def is_image(file: Path) -> bool:
-    return file.suffix.lower() in SUFFIXES and not _is_hidden(file.name)
-
-
-def list_images(folder: Path, left_out: Counter[str]) -> list[Path]:
-    """Every image at any depth, in a fixed order. Other files are counted in `left_out`."""
-    images = []
-    visited = set()
+def _walk(folder: Path, left_out: Counter[str]) -> tuple[list[Path], list[Path]]:
+    """Images and masks, in a fixed order."""
+    images, masks, visited = list[Path](), list[Path](), set()
     for parent, children, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         if (target := here.resolve()) in visited:  # a link back up the tree
@@ -114,13 +117,23 @@ def list_images(folder: Path, left_out: Counter[str]) -> list[Path]:
         children[:] = sorted(child for child in children if not _is_hidden(child))
         in_masks = any(part.lower() in MASK_FOLDERS for part in here.relative_to(folder).parts)
         for file in (here / name for name in sorted(names) if not _is_hidden(name)):
-            if in_masks:
-                left_out["masks"] += 1
-            elif is_image(file):
-                images.append(file)
+            if is_image(file):
+                (masks if in_masks else images).append(file)
             else:
-                left_out["not PNG or JPEG"] += 1
-    return images
+                left_out["not images"] += 1
+    return images, masks
+
+
+def _place(path: Path) -> tuple[str, ...]:
+    """The same for an image and its mask."""
+    folders = (
+        part for part in map(folded, path.parts[:-1]) if part not in MASK_FOLDERS | IMAGE_FOLDERS
+    )
+    return *folders, re.sub(r"([_ -]mask)?\.[a-z]{3,5}$", "", folded(path.name))
+
+
+def _is_split(folder: Path) -> bool:
+    return folder.name.lower() in SPLITS
 
 
 def _is_hidden(name: str) -> bool:
@@ -131,13 +144,3 @@ def _refuse(error: OSError) -> None:
     raise InputError(
         f"{error.filename} cannot be listed ({error.strerror}). Check its permissions."
     )
-
-
-def _sample(files: list[Path], name: str, count: int, seed: int) -> list[Path]:
-    if len(files) < count:
-        raise InputError(
-            f"Class {name!r} has {len(files)} images, too few for --per-class {count}. "
-            f"Use --per-class {len(files)} or less."
-        )
-    order = np.random.default_rng(derive_seed(seed, "per class", name)).permutation(len(files))
-    return [files[index] for index in sorted(order[:count])]

@@ -1,9 +1,10 @@
 """Decoding image files into square grey arrays."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
@@ -11,58 +12,49 @@ from PIL import Image, ImageOps
 
 from wtban.errors import InputError
 
-SUFFIXES = {".png", ".jpg", ".jpeg"}
+FORMATS = "PNG, JPEG, TIFF or DICOM"
+SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dcm", ".dicom"}
+PATIENT = "patient"  # among the properties; private
 MAX_PIXELS = 64_000_000
 MAX_THREADS = 8  # each may hold a full-size image
+TIFF_POLARITY = 262  # the tag; at 0, white is zero
+
+
+def is_image(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES or (file.name != "DICOMDIR" and _is_dicom(file))
 
 
 def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str, list]]:
     """Decode files to an (n, side, side) array, and list each file's properties by name."""
     images = np.empty((len(files), side, side), np.float32)
 
-    def read(index: int) -> dict[str, object] | InputError:
-        try:
-            images[index], properties = read_image(files[index], side)
-        except InputError as error:
-            return error
+    def read(index: int) -> dict[str, object]:
+        images[index], properties = read_image(files[index], side)
         return properties
 
-    with (
-        warnings.catch_warnings(),
-        ThreadPoolExecutor(min(joblib.cpu_count(), MAX_THREADS)) as pool,
-    ):
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
-        results = list(pool.map(read, range(len(files))))
-    if errors := [str(result) for result in results if isinstance(result, InputError)]:
-        more = [f"... and {len(errors) - 10} more files."] if len(errors) > 10 else []
-        raise InputError("\n".join(errors[:10] + more))
-    rows = [result for result in results if isinstance(result, dict)]
+    rows = _for_each(read, len(files))
     return images, {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def read_masks(files: Sequence[Path], side: int) -> np.ndarray:
+    """Resampled by nearest neighbour."""
+    masks = np.empty((len(files), side, side), bool)
+
+    def read(index: int) -> None:
+        pixels, _ = _decode(files[index])
+        # Small values number the lungs, and large ones are grey edges.
+        inside = Image.fromarray(pixels >= (0.5 if pixels.max() <= 16 else pixels.max() / 2))
+        masks[index] = np.asarray(inside.resize((side, side), Image.Resampling.NEAREST))
+        if not masks[index].any():
+            raise InputError(f"The mask {files[index]} is empty. Replace it, or remove its image.")
+
+    _for_each(read, len(files))
+    return masks
 
 
 def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, object]]:
     """Grey, resized, and divided by its brightest pixel (the paper's equation 1)."""
-    try:
-        with Image.open(file, formats=("PNG", "JPEG")) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            properties = {
-                "format": str(image.format),
-                "colour mode": image.mode,
-                "size": f"{image.width}×{image.height}",
-                "megapixels": image.width * image.height / 1e6,
-            }
-            ImageOps.exif_transpose(image, in_place=True)
-            # Converting to "L" would clip 16-bit files to white.
-            pixels = np.array(image if image.mode == "L" else image.convert("F"), np.float32)
-    except Image.DecompressionBombError:
-        raise InputError(
-            f"{file} has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
-        ) from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(
-            f"{file} cannot be read as a PNG or JPEG ({error}). Replace or remove it."
-        ) from None
+    pixels, properties = _decode(file)
     # Dividing here too makes 8- and 16-bit files of one picture equal to the last bit.
     pixels /= pixels.max() or 1
     resized = resize(pixels, side)
@@ -72,3 +64,77 @@ def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, object]]:
 def resize(pixels: np.ndarray, side: int) -> np.ndarray:
     picture = Image.fromarray(pixels.astype(np.float32, copy=False))
     return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
+
+
+def _for_each(read: Callable[[int], Any], count: int) -> list[Any]:
+    """In threads. The error names every file that fails, up to ten."""
+
+    def attempt(index: int) -> Any:
+        try:
+            return read(index)
+        except InputError as error:
+            return error
+
+    with (
+        warnings.catch_warnings(),
+        ThreadPoolExecutor(min(joblib.cpu_count(), MAX_THREADS)) as pool,
+    ):
+        warnings.simplefilter("ignore")  # about sizes under our limit, and about headers
+        results = list(pool.map(attempt, range(count)))
+    if errors := [str(result) for result in results if isinstance(result, InputError)]:
+        more = [f"... and {len(errors) - 10} more files."] if len(errors) > 10 else []
+        raise InputError("\n".join(errors[:10] + more))
+    return results
+
+
+def _decode(file: Path) -> tuple[np.ndarray, dict[str, object]]:
+    try:
+        if _is_dicom(file):
+            from wtban.data.dicom import read_dicom
+
+            (values, patient), kind, mode = read_dicom(file, MAX_PIXELS), "DICOM", "DICOM"
+        else:
+            (values, kind, mode), patient = _read_picture(file), ""
+        pixels = values.astype(np.float32)
+        if values.dtype.kind != "u" and not np.isfinite(pixels).all():
+            raise ValueError("it has values that are not finite")
+    except Image.DecompressionBombError:
+        raise InputError(
+            f"{file} has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
+        ) from None
+    except Exception as error:  # a damaged file can raise nearly anything in a decoder
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{file} cannot be read as one {FORMATS} image ({reason}). Replace or remove it."
+        ) from None
+    if values.dtype.kind != "u":
+        pixels -= min(0, pixels.min())
+    size = {"size": f"{pixels.shape[1]}×{pixels.shape[0]}", "megapixels": pixels.size / 1e6}
+    return pixels, {"format": kind, "colour mode": mode, **size, PATIENT: patient}
+
+
+def _read_picture(file: Path) -> tuple[np.ndarray, str, str]:
+    with Image.open(file, formats=("PNG", "JPEG", "TIFF")) as image:
+        kind, mode = str(image.format), image.mode
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if kind != "MPO" and getattr(image, "is_animated", False):  # a camera's preview is harmless
+            raise ValueError("it has several frames")
+        is_negative = mode.startswith("I;16") and image.getexif().get(TIFF_POLARITY) == 0
+        ImageOps.exif_transpose(image, in_place=True)
+        if mode == "L" or mode.startswith("I;16"):  # converting to "L" would clip 16 bits to white
+            values = np.asarray(image)
+            return ~values if is_negative else values, kind, mode
+        if not image.has_transparency_data:
+            return np.asarray(image.convert("F")), kind, mode
+        coloured = image.convert("RGBA")  # what is transparent is black
+        opacity = np.asarray(coloured.getchannel("A")) / np.float32(255)
+        return np.asarray(coloured.convert("F")) * opacity, kind, mode
+
+
+def _is_dicom(file: Path) -> bool:
+    """By its content, since such files often have no extension."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM"

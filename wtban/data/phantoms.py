@@ -40,20 +40,23 @@ class Phantoms:
     classes: Sequence[str]
     per_class: int
     seed: int
+    columns = None  # which a table has
 
     def __len__(self) -> int:
         return len(self.classes) * self.per_class
 
-    def load(self, side: int) -> Dataset:
+    def load(self, side: int, masks: str = "none") -> Dataset:
         axis = np.linspace(-1, 1, side, dtype=np.float32)
         x, y = axis[None, :], axis[:, None]
         images = np.empty((len(self), side, side), np.float32)
+        lungs = np.empty(images.shape, bool)
         planted = np.zeros((side, side), bool)
         for label, name in enumerate(self.classes):
             rng = np.random.default_rng(derive_seed(self.seed, "phantoms", name))
             finding = FINDINGS[name]
             for number in range(self.per_class):
-                images[label * self.per_class + number] = _draw(x, y, finding, rng)
+                row = label * self.per_class + number
+                images[row], lungs[row] = _draw(x, y, finding, rng)
             if finding:
                 planted |= np.hypot(x - finding.x, y - finding.y) < 1.5 * finding.radius + JITTER
         return Dataset(
@@ -61,7 +64,9 @@ class Phantoms:
             labels=np.repeat(np.arange(len(self.classes)), self.per_class),
             classes=list(self.classes),
             samples=[f"{name}/{n}" for name in self.classes for n in range(self.per_class)],
+            copies=np.arange(len(self)),
             groups=np.arange(len(self)),
+            masks=None if masks == "none" else lungs,
             digests=[picture_digest(image) for image in images],
             findings=planted,
         )
@@ -78,8 +83,9 @@ def phantoms(
 
 def _draw(
     x: np.ndarray, y: np.ndarray, finding: Finding | None, rng: np.random.Generator
-) -> np.ndarray:
-    image = _chest(x, y, rng)
+) -> tuple[np.ndarray, np.ndarray]:
+    """An image, and its lung mask."""
+    image, lungs = _chest(x, y, rng)
     if finding:
         dx, dy = x - rng.normal(finding.x, JITTER), y - rng.normal(finding.y, JITTER)
         spot = np.exp(-(dx**2) / finding.radius**2) * np.exp(-(dy**2) / finding.radius**2)
@@ -89,10 +95,10 @@ def _draw(
     image += rng.uniform(0.01, 0.03) * rng.standard_normal(image.shape, np.float32)
     # The side marker is the brightest thing, so scaling by the maximum says nothing of the class.
     image[(np.abs(x - 0.8) < 0.04) & (np.abs(y + 0.8) < 0.05)] = 1
-    return np.clip(image, 0, 1)
+    return np.clip(image, 0, 1), lungs > 0.25
 
 
-def _chest(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _chest(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     u = (x - rng.normal(0, 0.025)) / rng.normal(1, 0.04)
     v = (y - rng.normal(0, 0.025)) / rng.normal(1, 0.04)
     body = _ellipse(u, v - 0.15, 0.88, 1.2)
@@ -102,7 +108,7 @@ def _chest(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray
     spine = np.exp(-((u / 0.08) ** 2))
     side = body.shape[0]
     tissue = gaussian_filter(rng.standard_normal(body.shape, np.float32), side / 48) * side / 14
-    return 0.08 + body * (0.55 + 0.1 * spine + 0.03 * tissue) + lungs * (0.035 * ribs - 0.35)
+    return 0.08 + body * (0.55 + 0.1 * spine + 0.03 * tissue) + lungs * (0.035 * ribs - 0.35), lungs
 
 
 def _ellipse(x: np.ndarray, y: np.ndarray, width: float, height: float) -> np.ndarray:

@@ -1,9 +1,12 @@
 import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from wtban import InputError
 from wtban.data.folders import list_class_folders
+from wtban.data.options import DataOptions
 
 
 @pytest.fixture
@@ -24,7 +27,8 @@ def test_the_radiography_download_reads_as_it_unzips(root, tmp_path):
     for given in download, download.parent:
         data = list_class_folders(given).load(32)
         assert data.fingerprint == clean.fingerprint
-        assert data.left_out == {"masks": 15}
+        assert data.left_out == {"not images": 4}
+        assert all(e.mask.name == e.file.name for e in list_class_folders(given).entries)
 
 
 def test_litter_is_ignored_and_other_files_are_counted(root):
@@ -32,17 +36,18 @@ def test_litter_is_ignored_and_other_files_are_counted(root):
     first.rename(first.with_suffix(".PNG"))
     (root / "COVID" / "._x.png").write_text("resource fork")
     (root / "__MACOSX" / "COVID").mkdir(parents=True)
-    (root / "COVID" / "scan.dcm").write_text("x")
+    (root / "COVID" / "notes.txt").write_text("x")
     (root / "COVID" / "loop").symlink_to(root / "COVID")
     folders = list_class_folders(root)
-    assert (len(folders), folders.left_out) == (15, {"not PNG or JPEG": 1})
+    assert (len(folders), folders.left_out) == (15, {"not images": 1})
 
 
 def test_a_subset_is_seeded_and_ignores_letter_case(root):
     def subset(seed):
-        return list_class_folders(root, ["normal", "covid"], per_class=2, seed=seed).files
+        options = DataOptions(classes="normal,covid", per_class=2, seed=seed)
+        return list_class_folders(root, options).entries
 
-    assert {name: len(files) for name, files in subset(0).items()} == {"COVID": 2, "Normal": 2}
+    assert [entry.label for entry in subset(0)] == ["COVID"] * 2 + ["Normal"] * 2
     assert subset(0) == subset(0) != subset(1)
 
 
@@ -56,7 +61,7 @@ def test_a_subset_is_seeded_and_ignores_letter_case(root):
 )
 def test_a_bad_subset_is_refused(root, options, message):
     with pytest.raises(InputError, match=message):
-        list_class_folders(root, **options)
+        list_class_folders(root, DataOptions(**options))
 
 
 def test_bad_folders_are_refused(root, tmp_path):
@@ -67,8 +72,58 @@ def test_bad_folders_are_refused(root, tmp_path):
     with pytest.raises(InputError, match=r"only the folder data.*use --data"):
         list_class_folders(tmp_path)
     (root / "Empty").mkdir()
-    with pytest.raises(InputError, match="Empty holds no PNG or JPEG"):
+    with pytest.raises(InputError, match="Empty holds no PNG, JPEG"):
         list_class_folders(root)
     (root / "Empty").rename(root / "Train")
-    with pytest.raises(InputError, match="splits and not classes"):
+    with pytest.raises(InputError, match="beside the split folder Train"):
         list_class_folders(root)
+
+
+def test_split_folders_keep_their_splits_whatever_the_spelling(tmp_path, write_images):
+    for seed, (split, name) in enumerate([("train", "Größe"), ("Val", "größe"), ("TEST", "Größe")]):
+        write_images(tmp_path / "chest_xray" / split, 2, ["Normal", name], seed=seed)
+    data = list_class_folders(tmp_path).load(16)
+    assert data.classes == ["Größe", "Normal"]
+    assert sorted(data.splits) == ["test"] * 4 + ["train"] * 4 + ["validation"] * 4
+
+
+def test_patients_and_labels_are_read_from_names(tmp_path, write_images):
+    names = ["person1_bacteria_1", "person1_virus_2", "Person12_Bacteria_3", "IM-01-1", "IM-01-2"]
+    for file, name in zip(
+        sorted(write_images(tmp_path, 5, ["NORMAL"]).rglob("*.png")), names, strict=True
+    ):
+        file.rename(file.with_name(f"{name}.JPEG"))
+
+    def read(pattern):
+        data = list_class_folders(tmp_path, DataOptions(pattern=pattern)).load(32)
+        labels = (data.classes[label].lower() for label in data.labels)
+        return dict(zip(data.samples, zip(labels, data.groups, strict=True), strict=True))
+
+    found = read("{patient}_{label}_*|IM-{patient}-*")
+    labels, groups = zip(*(found[f"NORMAL/{name}.JPEG"] for name in names), strict=True)
+    assert labels == ("bacteria", "virus", "bacteria", "normal", "normal")
+    assert groups[0] == groups[1] != groups[2] != groups[3] == groups[4]
+    with pytest.raises(InputError, match=r"does not fit NORMAL/IM-01-1\.JPEG"):
+        read("{patient}_{label}_*")
+    with pytest.raises(InputError, match="once each"):
+        read("{patient}_{site}")
+
+
+@pytest.mark.parametrize("place", ["{}/masks/{}.png", "{}/Masks/{}_mask.PNG", "masks/{}/{}.png"])
+def test_masks_are_found_resampled_and_checked(root, place):
+    mask, files = np.zeros((8, 8, 3), np.uint8), []
+    mask[:4, :2], mask[:4, 2] = 255, 90  # a grey edge
+    for image in sorted(root.rglob("*.png")):
+        files.append(file := root / place.format(image.parent.name, image.stem))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(mask).save(file)
+    masks = list_class_folders(root).load(16, "required").masks
+    assert masks.shape == (15, 16, 16) and masks[:, :8, :4].all() and masks.sum() == 15 * 32
+    Image.fromarray(0 * mask).save(files[3])
+    with pytest.raises(InputError, match=r"patient0x003\S* is empty"):
+        list_class_folders(root).load(16, "required")
+    files[3].unlink()
+    with pytest.raises(InputError, match=r"(?s)patient0x003\.png: no lung mask.*--region whole"):
+        list_class_folders(root).load(16, "required")
+    data = list_class_folders(root).load(16, "if_complete")
+    assert data.masks is None and "patient0x003" in data.notes[0]

@@ -1,9 +1,11 @@
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
 
-from wtban import InputError
+from wtban import InputError, WaveletFeatures
 from wtban.data import images
+from wtban.data.folders import list_class_folders
 from wtban.data.images import read_image, read_images
 
 PICTURE = np.random.default_rng(0).integers(0, 200, (50, 70), dtype=np.uint8)
@@ -62,3 +64,81 @@ def test_a_huge_image_is_refused(tmp_path, monkeypatch):
     Image.fromarray(PICTURE).save(tmp_path / "big.png")
     with pytest.raises(InputError, match=r"big\.png has more than"):
         read_images([tmp_path / "big.png"], 32)
+
+
+def write_dicom(file, stored, polarity="MONOCHROME2", syntax=None, **header):
+    data = pydicom.Dataset()
+    data.SOPClassUID = pydicom.uid.ComputedRadiographyImageStorage
+    data.set_pixel_data(stored, polarity, 12)
+    data.update(header)
+    if syntax:
+        data.compress(syntax)
+    data.save_as(file, enforce_file_format=True)
+    return file
+
+
+TWELVE_BIT = PICTURE.astype(np.uint16) * 16
+
+
+@pytest.mark.parametrize(
+    ("stored", "header"),
+    [
+        (TWELVE_BIT, {}),
+        (4095 - TWELVE_BIT, {"polarity": "MONOCHROME1"}),
+        (TWELVE_BIT, {"syntax": pydicom.uid.RLELossless}),
+        (TWELVE_BIT // 2 + 100, {"RescaleSlope": 2, "RescaleIntercept": -200}),
+        (TWELVE_BIT.astype(np.int16) - 2000, {"RescaleSlope": 1, "RescaleIntercept": 2000}),
+        (TWELVE_BIT + 500, {"WindowCenter": 2100, "WindowWidth": 3200}),
+        (3700 - TWELVE_BIT, {"WindowCenter": 2100, "WindowWidth": 3200, "polarity": "MONOCHROME1"}),
+    ],
+    ids=["plain", "negative", "compressed", "rescaled", "signed", "window", "negative window"],
+)
+def test_dicom_of_one_picture_gives_the_pngs_features(tmp_path, stored, header):
+    Image.fromarray(PICTURE).save(tmp_path / "a.png")
+    file = write_dicom(tmp_path / "1.2.840.7", stored, PatientID="007", **header)
+    decoded, properties = read_images([tmp_path / "a.png", file], 32)
+    assert images.is_image(file) and properties["patient"] == ["", "007"]
+    np.testing.assert_allclose(*WaveletFeatures().fit_transform(decoded), atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["16-bit", "float", "white is zero"])
+def test_tiff_decodes_as_the_png(tmp_path, kind):
+    Image.fromarray(PICTURE).save(tmp_path / "a.png")
+    values = {"16-bit": TWELVE_BIT, "float": PICTURE / np.float32(7), "white is zero": ~TWELVE_BIT}
+    tags = {262: 0} if kind == "white is zero" else {}
+    Image.fromarray(values[kind]).save(tmp_path / "b.TIF", tiffinfo=tags)
+    np.testing.assert_allclose(*read_images(sorted(tmp_path.iterdir()), 32)[0], atol=1e-6)
+
+
+def test_what_is_transparent_is_black(tmp_path):
+    alpha = np.where(np.arange(70) < 30, 255, 0).astype(np.uint8) + 0 * PICTURE
+    Image.fromarray(np.dstack([PICTURE, alpha])).save(tmp_path / "a.png")
+    Image.fromarray(PICTURE * (alpha > 0)).save(tmp_path / "b.png")
+    np.testing.assert_allclose(*read_images(sorted(tmp_path.iterdir()), 32)[0], atol=1e-6)
+
+
+def test_several_frames_and_a_huge_dicom_are_refused_by_name(tmp_path, monkeypatch):
+    frame = Image.fromarray(PICTURE)
+    frame.save(tmp_path / "stack.tif", save_all=True, append_images=[frame])
+    write_dicom(tmp_path / "cine.dcm", np.array([TWELVE_BIT] * 3))
+    with pytest.raises(InputError, match=r"(?s)cine\.dcm.*3 frames.*stack\.tif.*several frames"):
+        read_images(sorted(tmp_path.iterdir()), 32)
+    monkeypatch.setattr(images, "MAX_PIXELS", 100)
+    with pytest.raises(InputError, match=r"big\.dcm has more than"):
+        read_images([write_dicom(tmp_path / "big.dcm", TWELVE_BIT)], 32)
+
+
+def test_a_dicom_patient_is_a_group_and_stays_out_of_the_audit(tmp_path):
+    rng = np.random.default_rng(0)
+    for number, patient in enumerate(["007", "7", "007", "", ""]):
+        (folder := tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        stored = rng.integers(0, 4096, (40, 40), np.uint16)
+        write_dicom(folder / f"IM{number}", stored, PatientID=patient)
+    data = list_class_folders(tmp_path).load(32)
+    assert data.groups.tolist() == [0, 0, 1, 2, 3] and "patient" not in data.properties
+
+
+def test_a_real_negative_radiograph_has_bright_bones(real_data):
+    image, _ = read_image(real_data / "dicom" / "RG1_J2KI.dcm", 100)
+    spine, lung = image[40:70, 47:53], image[30:45, 22:32]
+    assert spine.mean() > lung.mean() + 0.2

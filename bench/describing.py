@@ -1,0 +1,80 @@
+"""What a fitted pipeline has to tell, as an outcome."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from bench.chain import Stage
+from bench.jobs import Job, Outcome
+from wtban.features.base import ImageExtractor
+from wtban.registry import chain_of
+from wtban.selectors.anova import AnovaSelector
+from wtban.selectors.base import largest
+
+TOP_FEATURES = 15
+
+
+def _fitted(stage: Stage, attribute: str) -> Any:
+    """The attribute of whichever step has it."""
+    return next((getattr(e, attribute) for e in stage.estimators if hasattr(e, attribute)), None)
+
+
+def selection(stage: Stage) -> dict[str, Any]:
+    if (get_support := _fitted(stage, "get_support")) is None:
+        return {}
+    return {"selected": np.flatnonzero(get_support()).tolist(), "candidates": len(get_support())}
+
+
+def top_features(stage: Stage, columns: list[str] | None) -> dict[str, float]:
+    selector = next((e for e in stage.estimators if isinstance(e, AnovaSelector)), None)
+    extractor = next((e for e in stage.estimators if isinstance(e, ImageExtractor)), None)
+    names = getattr(extractor, "get_feature_names_out", lambda: columns)()
+    if selector is None or names is None or len(names) != len(selector.scores_):
+        return {}
+    scores = np.nan_to_num(selector.scores_)  # JSON has no infinity
+    return {str(names[column]): float(scores[column]) for column in largest(scores, TOP_FEATURES)}
+
+
+def _has_constant_scores(job: Job, stage: Stage) -> bool:
+    steps = zip(chain_of(job.params), stage.estimators, strict=False)
+    selector = next((estimator for step, estimator in steps if step.role == "selector"), None)
+    scores = getattr(selector, "scores_", getattr(selector, "feature_importances_", None))
+    return scores is not None and np.size(scores) > 1 and len(np.unique(np.nan_to_num(scores))) == 1
+
+
+def describe(job: Job, stage: Stage) -> Outcome:
+    curves = (chain_of(job.params)[-1].is_ours and _fitted(stage, "history_")) or {}
+    return Outcome(
+        job=job,
+        status="empty" if not stage.width else "pruned" if _fitted(stage, "pruned_") else "ok",
+        n_features=stage.width,
+        ga_evaluations=_fitted(stage, "n_evaluations_"),
+        epochs_run=len(curves["loss"]) if curves else None,
+        curves=curves,
+        constant_scores=_has_constant_scores(job, stage),
+        wall_s=dict(stage.clock.wall),
+        cpu_s=dict(stage.clock.cpu),
+    )
+
+
+def total_seconds(folds: list[Outcome]) -> dict[str, Any]:
+    return {
+        name: dict(sum((Counter(getattr(fold, name)) for fold in folds), Counter[str]()))
+        for name in ("wall_s", "cpu_s")
+    }
+
+
+def pool(folds: list[Outcome]) -> Outcome:
+    def values(name: str) -> list[Any]:
+        return [value for fold in folds if (value := getattr(fold, name)) is not None]
+
+    return folds[0].model_copy(
+        update={
+            "n_features": round(np.mean(values("n_features"))),
+            "val_balanced_accuracy": round(float(np.mean(values("val_balanced_accuracy"))), 12),
+            "ga_evaluations": sum(values("ga_evaluations")) or None,
+            "probabilities": [row for rows in values("probabilities") for row in rows],
+        }
+        | total_seconds(folds)
+    )

@@ -1,0 +1,143 @@
+"""Data sets kept as a table of features."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from scipy import io, sparse
+
+from wtban.data.columns import Columns, cell
+from wtban.data.dataset import Dataset, picture_digest
+from wtban.data.entries import Entry, describe
+from wtban.data.options import DataOptions
+from wtban.data.sheets import MAX_BYTES, Sheet, column_name, is_missing
+from wtban.errors import InputError, listed
+
+IDS = ["id", "sample", "sample_id", "case", "case_id", "name"]
+ROW_NUMBERS = re.compile(r"index|unnamed:_\d+|__index.*|")  # as pandas and R write them
+OTHER_IDS = re.compile(r".*[_.]id|(sample|case|record|study)id")
+
+
+@dataclass
+class Table:
+    entries: list[Entry]
+    left_out: dict[str, int]
+    columns: list[str]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @property
+    def values(self) -> np.ndarray:
+        """Missing ones are NaN."""
+        return np.array([entry.row for entry in self.entries])
+
+    def load(self, side: int = 0, masks: object = None) -> Dataset:
+        digests = list(map(picture_digest, values := self.values))
+        first: dict[str, int] = {}
+        copies = np.array([first.setdefault(digest, len(first)) for digest in digests])
+        return Dataset(
+            images=values,
+            digests=digests,
+            left_out=self.left_out,
+            columns=self.columns,
+            **describe(self.entries, copies),
+        )
+
+
+def read_table(
+    sheet: Sheet, options: DataOptions, features: list[str] | None = None
+) -> tuple[list[Entry], list[str]]:
+    """Its entries and its features' names. These are all the other columns, unless given."""
+    columns, identifier = Columns(sheet, options), sheet.find(options.id, IDS)
+    columns.refuse_to_publish(identifier)
+    names = list(map(column_name, sheet.headings))
+    first = list(islice(sheet.rows, 100))
+    if features:
+        place = {name: number for number, name in enumerate(names)}
+        if lacking := [name for name in features if column_name(name) not in place]:
+            raise InputError(f"{sheet.file} lacks the columns {listed(lacking)}.")
+        numbers = [place[column_name(name)] for name in features]
+    else:
+        taken = columns.taken | {identifier}
+        numbers = [
+            number
+            for number, name in enumerate(names)
+            if number not in taken and not _is_id(name, (cells[number] for _, cells in first))
+        ]
+    if not numbers:
+        raise InputError(f"{sheet.file} has no column of features, and none named image.")
+    entries = []
+    for line, cells in chain(first, sheet.rows):
+        entries.append(
+            entry := columns.entry(cell(cells, identifier) or f"row {line}", line, cells)
+        )
+        entry.patient = entry.patient or cell(
+            cells, identifier
+        )  # rows that share one stay together
+        entry.row = _numbers(sheet, line, cells, numbers)
+    return entries, [sheet.headings[number] for number in numbers]
+
+
+def read_mat(file: Path) -> tuple[list[Entry], list[str]]:
+    """scikit-feature's layout."""
+    try:
+        shapes = {name: shape for name, shape, _ in io.whosmat(file)}
+        if 8 * np.prod(shapes.get("X", 0), dtype=float) > MAX_BYTES:
+            raise ValueError(f"X is over the limit of {MAX_BYTES // 10**9} GB")
+        content = io.loadmat(file, variable_names=["X", "Y"])
+        X, y = content["X"], content["Y"].ravel().astype(float)
+        X = (X.toarray() if sparse.issparse(X) else X).astype(float)
+        if X.ndim != 2 or len(X) != len(y):
+            raise ValueError(f"X is {X.shape} and Y has {len(y)} labels")
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        NotImplementedError,
+        IndexError,
+        io.matlab.MatReadError,
+    ) as error:
+        raise InputError(
+            f"{file} should be a MATLAB file up to version 7 with a table X and labels Y ({error})."
+        ) from None
+    X[~np.isfinite(X)] = np.nan
+    labels = ["" if np.isnan(label) else f"{label:g}" for label in y]
+    entries = [Entry(f"row {n + 1}", label, row=X[n]) for n, label in enumerate(labels)]
+    return entries, [f"x{number + 1}" for number in range(X.shape[1])]
+
+
+def _is_id(name: str, cells: Iterable[str]) -> bool:
+    if OTHER_IDS.fullmatch(name):  # PyRadiomics' glcm_Id is a feature, and has fractions
+        return not any(
+            re.fullmatch(r"-?\d*([.,]\d*[1-9]\d*([eE].*)?|\d[eE]-\d+)", text) for text in cells
+        )
+    return name in IDS or bool(ROW_NUMBERS.fullmatch(name))
+
+
+def _numbers(sheet: Sheet, line: int, cells: list[str], numbers: list[int]) -> np.ndarray:
+    try:
+        values = np.array([cells[number] for number in numbers], float)
+    except ValueError:
+        values = np.array([_number(sheet, line, cells[n], sheet.headings[n]) for n in numbers])
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _number(sheet: Sheet, line: int, text: str, heading: str) -> float:
+    if is_missing(text):
+        return np.nan
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    # Between commas, 1,234 could be a thousand as well as a fraction.
+    is_decimal = sheet.delimiter == ";" or not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text)
+    try:
+        return float(text.replace(",", ".") if is_decimal else text)
+    except ValueError:
+        raise InputError(
+            f"The column {heading!r} of {sheet.file} holds text ({text[:30]!r} in line {line}). "
+            "Make it plain numbers or remove it, or name it with --id, --target or --by."
+        ) from None
