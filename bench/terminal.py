@@ -83,7 +83,8 @@ class ProgressBar:
             self._finals += 1
             return
         self._trials += 1
-        if outcome.status == "ok" and outcome.job.task == MAIN:
+        task = self._record.plan.tasks[outcome.job.task]
+        if outcome.status == "ok" and task.headline and not task.suffix:
             arm, score = outcome.job.arm, outcome.val_balanced_accuracy or 0
             self._best[arm] = max(score, self._best.get(arm, 0))
 

@@ -40,9 +40,10 @@ def verdict(scored: Scored, pairs: pd.DataFrame) -> list[str]:
             "equivalent": f"{arm} and {pair.second} are equivalent within {margin * 100:g} points",
             "inconclusive": f"{arm} against {pair.second} is inconclusive",
         }[pair.verdict]
+        ratio = f"{pair.cost_ratio:.2f}" if pair.cost_ratio < 10 else f"{pair.cost_ratio:.0f}"
         sentences.append(
             f"{claim}: {pair.difference * 100:+.1f} points (95% interval {pair.ci_low * 100:+.1f} "
-            f"to {pair.ci_high * 100:+.1f}), at {pair.cost_ratio:.{2 * (pair.cost_ratio < 10)}f} times the cost."
+            f"to {pair.ci_high * 100:+.1f}), at {ratio} times the cost."
         )
     return sentences
 

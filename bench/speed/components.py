@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from bench.speed import stock
+from bench.speed import stock, stock_transforms
 from bench.speed.stock import SIDE
 from wtban.data.images import read_images
 from wtban.data.listing import Listing
 from wtban.features.scaling import Standardizer
 from wtban.features.wavelet import WaveletFeatures
+from wtban.models.elm import ElmClassifier
 from wtban.registry import find_step
+from wtban.selectors.mrmr import Mrmr
 
 WIDTH = 1024  # of the table that the models get
+ENERGY_IMAGES = 100  # at 256×256; each takes as long as any other
 LARGE = 5000  # images; past this the stock GA, SVM and study would take hours
 HEAD = {"dense1": 128, "dense2": 64, "dropout": 0.2, "learning_rate": 1e-3, "batch_size": 64}
 
@@ -58,6 +62,12 @@ class Components:
             yield name, partial(self._network, HEAD | {"model": name, "epochs": 10})
         if not large:
             yield "svm", self._svm
+        yield "elm", self._elm
+        yield "wavelet energy", partial(self._energy, "wavelet_energy", wavelet="db1", level=4)
+        yield "shearlet energy", partial(self._energy, "shearlet_energy")
+        yield "fdr", partial(self._selector, selector="fdr", alpha=0.05)
+        if find_spec("feature_engine"):
+            yield "mrmr", self._mrmr
 
     def _decoding(self) -> Any:
         return partial(stock.decode, self.files, SIDE), partial(read_images, self.files, SIDE)
@@ -84,6 +94,23 @@ class Components:
         ours = find_step("model", params["model"]).build_warm(params)
         stock.train(X[:: len(X) // 8], self.y[:: len(X) // 8], params | {"epochs": 1})  # imports
         return partial(stock.train, X, self.y, params), partial(ours.fit, X, self.y)
+
+    def _elm(self) -> Any:
+        X = self.X[:, :98].copy()
+        return partial(stock_transforms.elm, X, self.y), partial(ElmClassifier().fit, X, self.y)
+
+    def _energy(self, name: str, **params: Any) -> Any:
+        images = read_images(self.files[:ENERGY_IMAGES], 256)[0]
+        theirs, ours = (
+            getattr(stock_transforms, name),
+            find_step("extractor", name).build_warm(params),
+        )
+        theirs(images[:1]), ours.fit_transform(images[:1])  # each makes its filters once
+        return partial(theirs, images), partial(ours.transform, images)
+
+    def _mrmr(self) -> Any:
+        X = self.X[:, :WIDTH].astype(np.float64)
+        return partial(stock.mrmr, X, self.y, 32), partial(Mrmr(32).fit, X, self.y)
 
     def _svm(self) -> Any:
         X, ours = self.X[:, :WIDTH].copy(), find_step("model", "svm").build({"svm_c": 10.0})

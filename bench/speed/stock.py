@@ -9,7 +9,7 @@ import numpy as np
 import pywt
 from deap import algorithms, base, creator, tools
 from PIL import Image
-from sklearn.feature_selection import SelectFwe, SelectKBest
+from sklearn.feature_selection import SelectFdr, SelectFwe, SelectKBest
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
@@ -48,8 +48,15 @@ def select(X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> np.ndarray:
     if params["selector"] == "ga":
         return _genetic(X, y, params)
     fixed_k = params["selector"] == "top_k"
-    selector = SelectKBest(k=params["k"]) if fixed_k else SelectFwe(alpha=params["alpha"])
+    by_alpha = SelectFdr if params["selector"] == "fdr" else SelectFwe
+    selector = SelectKBest(k=params["k"]) if fixed_k else by_alpha(alpha=params["alpha"])
     return selector.fit(X, y).get_support(indices=True)
+
+
+def mrmr(X: np.ndarray, y: np.ndarray, k: int) -> np.ndarray:
+    from feature_engine.selection import MRMR
+
+    return MRMR(method="FCQ", max_features=k).fit(X, y).get_support(indices=True)
 
 
 def train(X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> Any:
