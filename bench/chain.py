@@ -1,7 +1,7 @@
 """Fitting a pipeline step by step, with timings, and with work shared between jobs."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from pkgutil import resolve_name
 from typing import Any
 
@@ -131,7 +131,7 @@ class Chain:
         for number, estimator in enumerate(every):
             estimator.fit(_through(every[:number], self._take(np.arange(1))))
         if embedder or any(step.shared for step in steps):
-            blocks = np.split(np.arange(self._size), range(BLOCK, self._size, BLOCK))
+            blocks = _blocks(np.arange(self._size))
             settings = [(type(e).__name__, e.get_params()) for e in every]
             keys = [digest(settings, number) for number in range(len(blocks))]
             table, clock = extract_together(
@@ -155,14 +155,9 @@ class Chain:
         """Embeddings are known by their pictures, which a later job need not even make."""
         count = len(self.steps) - 1
 
-        @cache
-        def laid_out() -> tuple[Stage, list[np.ndarray]]:
-            stage = self._after(count)
-            parts = (stage.fit, stage.held) if stage.width else ()
-            return stage, [x[i : i + BLOCK] for x in parts for i in range(0, len(x), BLOCK)]
-
         def outline() -> tuple[Stage, list[str]]:
-            stage, blocks = laid_out()
+            stage = self._after(count)
+            blocks = _blocks(stage.fit, stage.held) if stage.width else []
             first = stage.fit[:1].copy()
             return replace(stage, fit=first, held=None), list(map(picture_digest, blocks))
 
@@ -170,8 +165,12 @@ class Chain:
         if not stage.width:
             return stage
         keys = [digest(embedder.get_params(), stage.fit.shape, name) for name in pictures]
+        rows = _blocks(self._cut.fit, self._cut.held)
         table, clock = extract_together(
-            self._share, keys, lambda index: laid_out()[1][index], embedder.fit(stage.fit).transform
+            self._share,
+            keys,
+            lambda index: _through(stage.estimators, self._take(rows[index])),
+            embedder.fit(stage.fit).transform,
         )
         fit, held = np.split(table, [len(self._cut.fit)])
         return replace(stage, fit=fit, held=held, clock=stage.clock + clock, embedder=embedder)
@@ -197,10 +196,14 @@ class Chain:
         return digest(self._cut.fit.tolist(), held and self._cut.held.tolist(), parts)
 
 
+def _blocks(*arrays: np.ndarray) -> list[np.ndarray]:
+    return [array[i : i + BLOCK] for array in arrays for i in range(0, len(array), BLOCK)]
+
+
 def _dense(output: Any) -> np.ndarray:
     """A plug-in may give a data frame, or a sparse table."""
     return output.toarray() if sparse.issparse(output) else np.asarray(output)
 
 
 def _through(estimators: list[Any], values: np.ndarray) -> np.ndarray:
-    return reduce(lambda x, estimator: estimator.transform(x), estimators, values)
+    return reduce(lambda x, estimator: _dense(estimator.transform(x)), estimators, values)

@@ -20,10 +20,16 @@ def _fitted(stage: Stage, attribute: str) -> Any:
     return next((getattr(e, attribute) for e in stage.estimators if hasattr(e, attribute)), None)
 
 
-def selection(stage: Stage) -> dict[str, Any]:
-    if (get_support := _fitted(stage, "get_support")) is None:
+def _selector(job: Job, stage: Stage) -> Any:
+    steps = zip(chain_of(job.params), stage.estimators, strict=False)
+    return next((estimator for step, estimator in steps if step.role == "selector"), None)
+
+
+def selection(job: Job, stage: Stage) -> dict[str, Any]:
+    if not hasattr(selector := _selector(job, stage), "get_support"):
         return {}
-    return {"selected": np.flatnonzero(get_support()).tolist(), "candidates": len(get_support())}
+    support = selector.get_support()
+    return {"selected": np.flatnonzero(support).tolist(), "candidates": len(support)}
 
 
 def top_features(stage: Stage, columns: list[str] | None) -> dict[str, float]:
@@ -37,8 +43,7 @@ def top_features(stage: Stage, columns: list[str] | None) -> dict[str, float]:
 
 
 def _has_constant_scores(job: Job, stage: Stage) -> bool:
-    steps = zip(chain_of(job.params), stage.estimators, strict=False)
-    selector = next((estimator for step, estimator in steps if step.role == "selector"), None)
+    selector = _selector(job, stage)
     scores = getattr(selector, "scores_", getattr(selector, "feature_importances_", None))
     return scores is not None and np.size(scores) > 1 and len(np.unique(np.nan_to_num(scores))) == 1
 

@@ -8,6 +8,7 @@ from bench.jobs import STAGES, Job, Outcome
 from bench.record import Record
 from bench.search import random_params
 from bench.tasks import MAIN, Task
+from wtban.errors import listed
 from wtban.registry import chain_of
 from wtban.seeds import digest
 from wtban.steps import Params
@@ -26,22 +27,30 @@ class Estimate:
         left = sum(self._left(t, arm) * len(t.development) for t in tasks for arm in space.arms)
         long = LONG_WITH_TRUNK if space.values("backbone") else LONG
         self.jobs = [
-            Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, draw))
+            Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, n), number=n)
             for arm in (
                 space.arms if left * (record.plan.width or space.image_size**2) > long else ()
             )
-            for draw in range(min(2, self._shares[arm]))
+            for n in range(min(2, self._shares[arm]))
         ]
 
-    def add(self, pilot: Outcome) -> float | None:
-        """Once the last pilot is in, the seconds of work that are left, over all workers."""
+    def add(self, pilot: Outcome, workers: int) -> str | None:
+        """Once the last pilot is in, a sentence for the user."""
         self._pilots[pilot.job.arm].append(pilot)
         if sum(map(len, self._pilots.values())) < len(self.jobs):
             return None
         main = next(task for task in self._tasks if task.name == MAIN)
         arms = [self._of_arm(arm, len(main.folds[0][0])) for arm in self._pilots]
         # The controls that repeat the winner are priced as the dearest arm.
-        return sum(own for own, _ in arms) + max(controls for _, controls in arms)
+        work = sum(own for own, _ in arms) + max(controls for _, controls in arms)
+        pilots = [pilot for some in self._pilots.values() for pilot in some]
+        longest = max(pilot.cost_s for pilot in pilots) * (1 + self._finals)  # it is refitted too
+        seconds = max(longest, work / workers)
+        failed = list(dict.fromkeys(pilot.job.arm for pilot in pilots if pilot.status == "failed"))
+        return (
+            f"Estimated time on {workers} worker(s): roughly {_rounded(seconds)}, from a small "
+            f"pilot of each arm{f' except {listed(failed)}' * bool(failed)}."
+        )
 
     def _of_arm(self, arm: str, main_rows: int) -> tuple[float, float]:
         """Seconds for its trials and refits, and for the controls if it wins."""
@@ -70,7 +79,7 @@ class Estimate:
         return max(0, self._shares[arm] - len(self._record.trials(task.name, arm)))
 
 
-def describe_seconds(seconds: float) -> str:
+def _rounded(seconds: float) -> str:
     if seconds < 90 * 60:
         return f"{max(1, round(seconds / 60))} min"
     return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"

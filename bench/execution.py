@@ -4,7 +4,7 @@ import errno
 import re
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +41,7 @@ class Inputs:
     tasks: dict[str, Task]
     seed: int
     columns: list[str] | None = None  # of a table
+    column_options: dict[str, str] = field(default_factory=dict)
 
 
 class Executor:
@@ -126,7 +127,7 @@ class Executor:
         outcome = describe(job, stage)
         outcome.probabilities = stage.held[len(validation) :].tolist()
         if job.kind == "finalist" and task.plan.leads:
-            outcome = outcome.model_copy(update=selection(stage))
+            outcome = outcome.model_copy(update=selection(job, stage))
             outcome.top_features = top_features(stage, self._inputs.columns)
         predicted = stage.estimators[-1].predict(stage.fit)
         outcome.train_accuracy = float(np.mean(predicted == self._labels(job, fit)))
@@ -138,7 +139,7 @@ class Executor:
         seed = derive_seed(self._inputs.seed, job.task, "resample", job.number)
         kept, _ = hold_out(labels, groups, RESAMPLE_LEAVES_OUT, seed)
         stage = self._chain(job, rows[kept], rows[:0], share, job.number).select()
-        return describe(job, stage).model_copy(update=selection(stage))
+        return describe(job, stage).model_copy(update=selection(job, stage))
 
     def _pilot(self, job: Job) -> Outcome:
         task = self._inputs.tasks[job.task]
@@ -162,9 +163,8 @@ class Executor:
         self, job: Job, fit: np.ndarray, held: np.ndarray, share: Share, replicate: int
     ) -> Chain:
         cut = Cut(fit, held, self._labels(job, fit), self._inputs.groups[fit])
-        return Chain(
-            job.params, self._samples, cut, [self._inputs.seed, job.task, replicate], share
-        )
+        params = job.params | ({"epochs": job.epochs} if job.epochs else {})
+        return Chain(params, self._samples, cut, [self._inputs.seed, job.task, replicate], share)
 
     def _truth(self, job: Job, rows: np.ndarray) -> np.ndarray:
         return self._inputs.tasks[job.task].plan.renumber(self._inputs.labels[rows])
@@ -181,7 +181,15 @@ class Executor:
         trained_on = np.array([sketch(images[row]) for row in rows])
         classes, columns = self._inputs.classes, self._inputs.columns
         size = None if columns else images.shape[1]
-        model = SavedModel(job.params, stage.estimators, classes, size, trained_on, columns)
+        model = SavedModel(
+            job.params,
+            stage.estimators,
+            classes,
+            size,
+            trained_on,
+            columns,
+            self._inputs.column_options,
+        )
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).iterdir()}

@@ -6,6 +6,7 @@ from bench.jobs import Job, Kind, Outcome
 from bench.record import Finals, Record, best_of
 from bench.tasks import MAIN
 from wtban.errors import InputError
+from wtban.models.epochs import best_epoch
 from wtban.registry import chain_of
 from wtban.steps import Params, Value
 
@@ -84,6 +85,9 @@ def _jobs_of_task(record: Record, task: str, best: list[Outcome]) -> Iterator[Jo
         if tested or task == MAIN:
             refits = jobs("finalist", trial.job.arm, trial.job.params, seeds if tested else 1)
             refits[0].save = task == MAIN and trial is winner
+            if place.refits and trial.job.params.get("keep_epoch") == "best":
+                for refit in refits:  # it has no validation data to choose by
+                    refit.epochs = 1 + best_epoch(trial.curves)
             yield from refits
     if tested and place.headline and not place.repeat:
         if plan.protocol.positive:

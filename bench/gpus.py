@@ -9,6 +9,7 @@ import sys
 from search_spaces import Space
 
 MOST_PER_CARD = 8  # each worker's CUDA context takes about half a gigabyte
+VERY_LARGE = 200e6  # bytes of weights
 ASK = "from wtban.models.backend import gpu_names; print(len(gpu_names()))"
 FIX = "Install CUDA with wtban's gpu extra (pip install '.[gpu]'), and check the driver."
 
@@ -25,13 +26,13 @@ def usable_gpus() -> int:
     return 0 if answer.returncode else int(answer.stdout.split()[-1])
 
 
-def default_share(space: Space, gpus: int, workers: int) -> float:
-    """Fine-tuning takes a card, a frozen trunk half of one, and small networks what is left."""
-    if not gpus or not space.values("epochs") + space.values("backbone"):
+def default_share(space: Space, trunk_bytes: int, gpus: int, workers: int) -> float:
+    """Every trial gets the same, since Tune reuses a worker only for equal resources."""
+    if not gpus or not (trunk_bytes or space.values("epochs")):
         return 0
-    if any(space.values("fine_tune")):
-        return 1
-    most = 2 if space.values("backbone") else MOST_PER_CARD
+    most = MOST_PER_CARD
+    if trunk_bytes:  # half as many for a trunk, for fine-tuning it, and for a very large one
+        most //= 2 ** (1 + any(space.values("fine_tune")) + (trunk_bytes > VERY_LARGE))
     return math.floor(1e4 / min(most, math.ceil(workers / gpus))) / 1e4  # Ray's precision
 
 

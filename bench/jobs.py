@@ -27,6 +27,7 @@ class Job(BaseModel):
     params: Params
     number: int = 0  # of a trial; for other kinds, of the seed or resample
     floors: list[float] = []  # per epoch, the validation score under which a trial is pruned
+    epochs: int | None = None  # for a refit, in place of its trial's: those up to the kept one
     shuffle_labels: bool = False
     save: bool = False  # send the fitted model back
     folds: list["Outcome"] = []  # that were finished before a pause

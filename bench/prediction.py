@@ -15,13 +15,14 @@ from rich.console import Console
 from bench.export import write_csv
 from bench.results.comparison import metrics_table
 from bench.terminal import show_table
+from wtban.data.columns import LABELS
 from wtban.data.dataset import picture_digest
 from wtban.data.entries import Entry, folded
 from wtban.data.folders import list_entries
 from wtban.data.images import FORMATS, PATIENT, is_image, read_images, read_masks
 from wtban.data.manifests import IMAGES, check_files, read_manifest
 from wtban.data.options import DataOptions
-from wtban.data.sheets import open_sheet
+from wtban.data.sheets import Sheet, column_name, open_sheet
 from wtban.data.tables import read_mat, read_table
 from wtban.errors import InputError, listed
 from wtban.models.backend import use_one_cpu_thread
@@ -85,7 +86,7 @@ def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) 
 
 def _entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
     if model.columns:
-        found = _rows(path, model.columns)
+        found = _rows(path, model, model.columns)
     elif path.is_dir():
         found = list_entries(path, left_out)
         for entry in found:  # the innermost folder that is named after a class gives the label
@@ -95,17 +96,31 @@ def _entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entr
     elif is_image(path):
         found = [Entry(path.as_posix(), "", path)]
     else:
-        with open_sheet(path, IMAGES) as sheet:
-            check_files(found := read_manifest(sheet, DataOptions(), left_out), path)
+        with open_sheet(path, [*IMAGES, *model.column_options.values()]) as sheet:
+            options = _as_in_the_study(sheet, model)
+            if sheet.find(options.image_column, IMAGES) is None:
+                raise InputError(f"{path} has no column named image, and this model takes images.")
+            check_files(found := read_manifest(sheet, options, left_out), path)
     if not found:
         raise InputError(f"{path} holds no {'rows' if model.columns else FORMATS + ' files'}.")
     return found
 
 
-def _rows(path: Path, columns: list[str]) -> list[Entry]:
+def _as_in_the_study(sheet: Sheet, model: SavedModel) -> DataOptions:
+    """Where the study's target is absent, no other column passes for it."""
+    names = set(map(column_name, sheet.headings))
+    given: dict[str, Any] = {
+        k: v for k, v in model.column_options.items() if column_name(v) in names
+    }
+    if "target" in model.column_options and "target" not in given:
+        sheet.headings = [h if column_name(h) not in LABELS else "" for h in sheet.headings]
+    return DataOptions(**given)
+
+
+def _rows(path: Path, model: SavedModel, columns: list[str]) -> list[Entry]:
     if path.suffix.lower() != ".mat":
         with open_sheet(path, columns, "This model takes a table.") as sheet:
-            return read_table(sheet, DataOptions(), columns)[0]
+            return read_table(sheet, _as_in_the_study(sheet, model), columns)[0]
     entries, found = read_mat(path)
     if found != columns:
         raise InputError(f"{path} has {len(found)} columns, and the model takes {len(columns)}.")

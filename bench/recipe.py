@@ -60,6 +60,10 @@ def make_recipe(
     elif settings.region:
         space = with_region(space, settings.region)
     replay = read_replay(settings.replay, space) if settings.replay else None
+    if any(
+        (job.params.get("extractor") == "columns") != bool(source.columns) for job in replay or []
+    ):
+        raise InputError(f"{settings.replay} has extractors that do not suit this --data.")
     if replay:  # its trials are all of the main task
         space = space.model_copy(update={"two_class": None, "outer_folds": None, "train_sizes": []})
     trials = settings.trials or (MAX_TRIALS if settings.time_budget else space.trials)

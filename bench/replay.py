@@ -19,7 +19,7 @@ from wtban.steps import Params, Step, Value
 
 def read_replay(file: Path, space: Space) -> list[Job]:
     """What the file leaves out is taken from the space, if that fixes it for every arm."""
-    with open_sheet(file, ["selector"]) as sheet:
+    with open_sheet(file, ["selector", "arm"]) as sheet:
         # A plug-in's arguments keep their letter case.
         names = [h if is_plugin_parameter(h) else column_name(h) for h in sheet.headings]
         rows = list(islice(sheet.rows, MAX_TRIALS + 1))

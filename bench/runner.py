@@ -83,10 +83,11 @@ class ScheduleSearcher(Searcher):
             self._wake(len(self._standbys))
             return Searcher.FINISHED
         if self._trials >= self._slots(False):
+            is_waking = self._trials > len(self._jobs) + len(self._standbys)
+            self._wake(self._schedule.has_job and not is_waking)
             return None
         if job := self._schedule.next_job():
             self._jobs[trial_id], self._waiting[trial_id] = job.key, now
-            self._wake(1)  # where there was one job, there may be another
             return {"job": job.model_dump_json()}
         if stuck or not self._freed:
             return None

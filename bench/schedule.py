@@ -45,17 +45,21 @@ class Schedule:
 
     @property
     def finished(self) -> bool:
+        return not (self.has_job or self._running)
+
+    @property
+    def has_job(self) -> bool:
         self._refill()
-        return not (self._queue or self._running)
+        return bool(self._queue)
 
     def next_job(self) -> Job | None:
         """None if nothing can start until a running job ends."""
-        self._refill()
-        if not self._queue:
+        if not self.has_job:
             return None
         job = self._queue.popleft()
         self._running[job.key] = job, time.monotonic()
-        return job.model_copy(update={"folds": list(self._record.folds.get(job.key, []))})
+        folds = [fold for fold in self._record.folds.get(job.key, []) if fold.job == job]
+        return job.model_copy(update={"folds": folds})
 
     def finish(self, outcome: Outcome, model_files: dict[str, bytes]) -> None:
         if model_files:
@@ -64,6 +68,7 @@ class Schedule:
             self._record.append(outcome)
         job, _ = self._running.pop(outcome.job.key)
         if outcome.status == "paused":
+            self._tries[job.key] = 0
             self._queue.appendleft(job)
             return
         self._charge(outcome)

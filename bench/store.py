@@ -2,7 +2,7 @@
 
 import asyncio
 import pickle
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -23,15 +23,19 @@ class Store:
         self._budget = budget
         self._values: OrderedDict[str, tuple[list[ray.ObjectRef], int]] = OrderedDict()
         self._claims: dict[str, tuple[str, asyncio.Event]] = {}
+        self._attempts: Counter[str] = Counter()
         self._alarms: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def get_or_claim(self, key: str, job: str, wait: bool) -> list[ray.ObjectRef] | None:
         """None means that the caller must compute the value, and others will wait for it. An
         empty list means that another job is at it."""
+        attempt = self._attempts[job]
         while key in self._claims:
             if not wait:
                 return []
             await self._claims[key][1].wait()
+        if self._attempts[job] != attempt:  # the caller died while it waited
+            return []
         if key not in self._values:
             self._claims[key] = job, asyncio.Event()
             return None
@@ -51,6 +55,7 @@ class Store:
 
     async def release(self, job: str) -> None:
         """Let others compute what a failed job had claimed."""
+        self._attempts[job] += 1
         for key in [key for key, (owner, _) in self._claims.items() if owner == job]:
             self._claims.pop(key)[1].set()
 
@@ -83,6 +88,8 @@ def share(store: Any, job: str, key: str, compute: Callable[[], Any], wait: bool
 def _get_or_compute(store: Any, job: str, key: str, compute: Callable[[], Any], wait: bool) -> Any:
     while (found := ray.get(store.get_or_claim.remote(key, job, wait))) is not None:
         if not found:
+            if wait:  # an earlier attempt at this job was released late
+                continue
             return None
         try:
             return ray.get(found[0])

@@ -29,7 +29,7 @@ from bench.results.summary import Results
 from bench.schedule import Schedule
 from bench.settings import Settings, read_settings
 from bench.tasks import Task, make_tasks
-from bench.terminal import ProgressBar, show_estimate, show_results, show_start
+from bench.terminal import ProgressBar, show_results, show_start
 from bench.tracking import Tracker
 from bench.tracking_uri import checked_uri
 from search_spaces import load_space
@@ -68,7 +68,7 @@ def run_study(*, quiet: bool = False, **options: Any) -> Results:
         folder = settings.out or default_folder(settings, plan)
         with _naming_a_full_disk(folder), locked(folder):
             record = open_or_begin(folder, plan, data, tasks)
-            show_start(console, record, allotment, data.notes + pool.notices)
+            show_start(console, record, allotment, data.notes, pool.notices)
             study = _Study(settings, recipe, pool, allotment, data, tasks)
             tracker = _run_jobs(study, record, uri, console)
             results = rebuild(record)
@@ -92,10 +92,9 @@ def _pool(settings: Settings) -> AbstractContextManager[Pool]:
 
 
 def _allot(settings: Settings, recipe: Recipe, pool: Pool, source: Source) -> Allotment:
-    share = settings.gpus_per_trial
-    if share is None:
-        share = default_share(recipe.space, pool.gpus, settings.workers or pool.cpus())
     trunk_bytes = max((file.stat().st_size for file in recipe.trunks.values()), default=0)
+    if (share := settings.gpus_per_trial) is None:
+        share = default_share(recipe.space, trunk_bytes, pool.gpus, settings.workers or pool.cpus())
     width = 2 * len(source.columns) if source.columns else recipe.space.image_size**2  # in float32s
     footprint = Footprint(len(source), width, trunk_bytes)
     return pool.allot(footprint, settings.workers, settings.cache_gb, share)
@@ -132,7 +131,8 @@ def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Trac
 
     def on_outcome(outcome: Outcome) -> None:
         if estimate and outcome.job.kind == "pilot":
-            show_estimate(console, estimate.add(outcome), pool.slots(False))
+            if sentence := estimate.add(outcome, pool.slots(False)):
+                console.print(sentence)
         else:
             tracker.notify()
             bar.update(outcome, schedule.total_trials, schedule.total_finals)
@@ -151,7 +151,13 @@ def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Trac
             with bar.live, pool.running():
                 context = Context(
                     inputs=Inputs(
-                        data.labels, data.groups, data.classes, tasks, settings.seed, data.columns
+                        data.labels,
+                        data.groups,
+                        data.classes,
+                        tasks,
+                        settings.seed,
+                        data.columns,
+                        settings.column_options,
                     ),
                     samples=ray.put(Samples(data.images, data.masks)),
                     store=start_store(allotment.cache),

@@ -19,6 +19,7 @@ TWO_CLASS = "_2class"
 VALIDATION_SIZE = 0.2
 LEAST_GIVEN_VALIDATION = 0.05  # of each class
 CURVE_FOLDS = 5
+NEARLY_ALL = 0.98  # outer folds differ in size by a few rows
 MIN_TRAINING_GROUPS = 2  # per class: the GA splits them once more
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -174,7 +175,7 @@ def _curve(
     count = (protocol.folds or CURVE_FOLDS) if len(cuts) == 1 else None
     tasks: list[Task] = []
     for size in sorted({min(size, available) for size in sizes}, reverse=True):
-        if size < available:
+        if size < NEARLY_ALL * len(rows):
             seed = derive_seed(protocol.seed, whole.name, size)
             rows = rows[hold_out(data.labels[rows], data.groups[rows], size / len(rows), seed)[1]]
         try:

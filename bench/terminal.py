@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.segment import Segments
 from rich.table import Table
 
-from bench.estimate import describe_seconds
 from bench.jobs import Outcome
 from bench.pool import Allotment
 from bench.record import Record
@@ -89,7 +88,9 @@ class ProgressBar:
             self._best[arm] = max(score, self._best.get(arm, 0))
 
 
-def show_start(console: Console, record: Record, allotment: Allotment, notices: list[str]) -> None:
+def show_start(
+    console: Console, record: Record, allotment: Allotment, notes: list[str], notices: list[str]
+) -> None:
     plan, audit = record.plan, record.plan.audit
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
     parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
@@ -99,7 +100,7 @@ def show_start(console: Console, record: Record, allotment: Allotment, notices: 
     )
     if plan.synthetic:
         console.print(SYNTHETIC, style="yellow")
-    for fact in describe_splits(plan):
+    for fact in notes + describe_splits(plan):
         console.print(fact)
     if audit.left_out:
         reasons = ", ".join(f"{count} {reason}" for reason, count in audit.left_out.items())
@@ -119,14 +120,6 @@ def show_start(console: Console, record: Record, allotment: Allotment, notices: 
     on = f", each with {allotment.gpu_share:g} of a GPU" if allotment.gpu_share else ""
     resumed = f", going on from {len(record.trials())} trials" if record.outcomes else ""
     console.print(f"{workers} worker(s){on}; writing to {record.folder}{resumed}.")
-
-
-def show_estimate(console: Console, seconds: float | None, workers: int) -> None:
-    if seconds is not None:
-        console.print(
-            f"Estimated time on {workers} worker(s): roughly "
-            f"{describe_seconds(seconds / workers)}, from a small pilot of each arm."
-        )
 
 
 def show_results(console: Console, results: Results) -> None:

@@ -5,7 +5,8 @@ import os
 import socket
 import sys
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 
 import ray
 from threadpoolctl import threadpool_limits
@@ -21,6 +22,7 @@ from wtban import plugins
 from wtban.models import backend
 from wtban.trunks.cache import is_cached, keep
 
+DEVICE_ERRORS = "InternalError", "UnknownError"
 GRACE_S = 0.5  # so that the driver's clock, which starts later, has passed the limit too
 
 
@@ -44,12 +46,20 @@ class Worker(JobTrainable):
         prepare_process()
         os.environ.update(backend.ONE_THREAD if context.gpu_share else backend.ONE_CPU_THREAD)
         threadpool_limits(1)
-        for name, file in context.trunks.items():
-            if not is_cached(name):
-                keep(name, lambda path, file=file: path.write_bytes(ray.get(file)))  # type: ignore[misc]
-        plugins.install(context.plugins)
         self.store, self._context = context.store, context
-        self._executor = Executor(context.inputs, ray.get(context.samples))
+
+    @cached_property
+    def _executor(self) -> Executor:
+        """Not in `setup`, where an error would look like the death of a job's worker."""
+        context = self._context
+        try:
+            for name, file in context.trunks.items():
+                if not is_cached(name):
+                    keep(name, partial(Path.write_bytes, data=ray.get(file)))
+            plugins.install(context.plugins)
+            return Executor(context.inputs, ray.get(context.samples))
+        except Exception as error:
+            raise Outage(f"Node {socket.gethostname()} cannot take trials: {error}.") from error
 
     def run_job(self, job: str) -> tuple[str, dict[str, bytes]]:
         if identity() != self._context.identity:  # it joined since the driver last looked
@@ -61,6 +71,8 @@ class Worker(JobTrainable):
             outcome, files = self._executor.run(read, partial(share, self.store, read.key))
         finally:
             faulthandler.cancel_dump_traceback_later()
+        if self._context.gpu_share and outcome.reason.startswith(DEVICE_ERRORS):
+            os._exit(1)  # its CUDA context may be spoilt, so the job goes to a fresh worker
         self._sign(outcome)
         return outcome.model_dump_json(), files
 

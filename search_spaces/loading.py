@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from search_spaces.plugins import with_plugins
+from search_spaces.plugins import load_plugins
 from search_spaces.schema import Space
 from search_spaces.variants import read_space, sized
 from wtban.errors import InputError, listed
@@ -40,11 +40,13 @@ def load_space(name_or_file: str | Path) -> Space:
     if not isinstance(content, dict):
         raise InputError(f"{file} should hold `parameters:` and `arms:`, like selectors.yaml.")
     space = read_space(content | {"plugins": {}}, file)
-    sized(space, gpu=False, origin=file)  # so that a mistake shows on every machine
-    for domains in space.parameters, *space.arms.values():
+    smaller, _ = sized(space, gpu=False, origin=file)  # so that a mistake shows on every machine
+    overrides = space.without_gpu.get("parameters"), *space.without_gpu.get("arms", {}).values()
+    for domains in filter(None, [space.parameters, *space.arms.values(), *overrides]):
         if isinstance(backbone := domains.get("backbone"), str | list):
             domains["backbone"] = _beside(file, backbone)
-    return with_plugins(space, file)
+    space.plugins = load_plugins(space, file) | load_plugins(smaller, file)
+    return space
 
 
 def _beside(file: Path, backbone: Any) -> Any:

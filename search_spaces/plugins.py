@@ -11,18 +11,19 @@ from wtban.steps import ROLES
 MAX_BYTES = 1_000_000
 
 
-def with_plugins(space: Space, file: Path) -> Space:
-    """The space, with the text of each module beside `file` that it names."""
+def load_plugins(space: Space, file: Path) -> dict[str, str]:
+    """The text of each module beside `file` that the space names."""
     names = {name for arm in space.arms for name in space.domains(arm)}
     used = sorted(name for name in names if name in ROLES or plugins.is_plugin_parameter(name))
     modules = plugins.modules_named(value for name in used for value in space.values(name))
     beside = [path for name in modules if (path := file.with_name(f"{name}.py")).is_file()]
+    sources = {}
     for path in beside:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Install it as a package.")
         try:
-            space.plugins[path.stem] = path.read_text(encoding="utf-8-sig")
-            plugins.install({path.stem: space.plugins[path.stem]})
+            sources[path.stem] = path.read_text(encoding="utf-8-sig")
+            plugins.install({path.stem: sources[path.stem]})
         except Exception as error:
             raise InputError(
                 f"{path} cannot be imported: {type(error).__name__}: {error}"
@@ -40,7 +41,7 @@ def with_plugins(space: Space, file: Path) -> Space:
             needed = ["fit", "predict" if step.role == "model" else "transform"]
             if lacking := [method for method in needed if not hasattr(type(estimator), method)]:
                 raise InputError(f"{file}: {step.name} is no {step.role}: it has no {lacking[0]}.")
-    return space
+    return sources
 
 
 def _first(domain: Any) -> Any:

@@ -66,6 +66,8 @@ def for_table(space: Space, width: int) -> Space:
     """Its extractors give way to the table's own columns, and k is clipped to their number."""
     extractors = [step for _, step in space.steps() if step.role == "extractor"]
     for arm, step in space.steps():
+        if step.role == "extractor" and not step.is_ours:
+            raise InputError(f"An extractor takes images. On a table, make {step.name} the scaler.")
         if step.role == "layout" or (step.role == "model" and step.takes == ANY_IMAGES):
             raise InputError(
                 f"Arm {arm} needs images, and --data is a table. Try --space all-selectors."

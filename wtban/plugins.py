@@ -28,6 +28,8 @@ class PluginStep(Step):
 
     def read(self, parameter: str, value: Any) -> Value:
         """This imports nothing, so that a stored study opens without the plug-in."""
+        if value in ("True", "False"):  # as trials.csv has them
+            return value == "True"
         for number in (int, float) if isinstance(value, str) and re.search(r"\d", value) else ():
             with suppress(ValueError):  # to YAML, 1e-3 is text
                 return number(value)
@@ -69,7 +71,12 @@ def install(sources: Mapping[str, str]) -> None:
         sys.modules[name] = module = ModuleType(name)
         file = f"<{name}.py>"
         linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
-        exec(compile(source, file, "exec"), vars(module))
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            _installed.pop(name, None)
+            raise
         _installed[name] = source
 
 

@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class SavedModel:
     image_size: int | None
     trained_on: np.ndarray  # a sketch of each training sample
     columns: list[str] | None = None  # of a table
+    column_options: dict[str, str] = field(default_factory=dict)  # that the study was given
 
     @property
     def takes(self) -> Kind:
@@ -92,6 +93,7 @@ class SavedModel:
             "classes": self.classes,
             "image_size": self.image_size,
             "columns": self.columns,
+            "column_options": self.column_options,
             "plugins": list(own),
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
@@ -140,7 +142,8 @@ def _load(folder: Path) -> SavedModel:
         estimators.append(_load_step(step, params, estimators, folder / step.role))
     trained_on = np.unpackbits(np.load(folder / SKETCHES), axis=1)
     classes, image_size = description["classes"], description["image_size"]
-    return SavedModel(params, estimators, classes, image_size, trained_on, description["columns"])
+    columns = description["columns"], description["column_options"]
+    return SavedModel(params, estimators, classes, image_size, trained_on, *columns)
 
 
 def _save_step(step: Step, estimator: Any, stem: Path) -> None:

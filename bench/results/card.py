@@ -13,7 +13,8 @@ def model_card(scored: Scored, warnings: list[str]) -> str:
     assert scored.winner
     plan, job = scored.record.plan, scored.winner.job
     counts = plan.audit.counts[MAIN]
-    trained_on = sum(sum(counts[split].values()) for split in counts if split != "test")
+    fitted = ("train", "validation") if plan.tasks[MAIN].refits else ("train",)
+    trained_on = sum(sum(counts[split].values()) for split in counts if split in fitted)
     seeds = len(
         {
             (outcome.job.number, plan.tasks[outcome.job.task].repeat)

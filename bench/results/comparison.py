@@ -92,7 +92,7 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
         if probabilities is None or any(outcome.status != "ok" for outcome in found):
             continue
         positive = plan.classes.index(str(plan.protocol.positive))
-        thresholds = np.empty(len(scored.labels))
+        thresholds = np.full(len(scored.labels), np.inf)  # a fold with no model calls none
         for outcome in found:
             task = outcome.job.task
             negative = record.arrays["labels"][record.arrays[f"validation_{task}"]] != positive
@@ -100,7 +100,9 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
             cut = threshold_for_specificity(scores, plan.space.specificity)
             thresholds[scored.tested_in(task)] = cut
         called = np.where(probabilities[..., positive] > thresholds, positive, 1 - positive)
-        rows += _rates(scored.bootstrap, called, positive, arm, thresholds.mean())
+        rows += _rates(
+            scored.bootstrap, called, positive, arm, thresholds[thresholds < np.inf].mean()
+        )
     return pd.DataFrame(rows, columns=["arm", "threshold", "metric", "value", "ci_low", "ci_high"])
 
 

@@ -1,5 +1,7 @@
 """Learning curves, and the rank tests on them."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -16,11 +18,12 @@ def curve_tables(scored: Scored) -> dict[str, pd.DataFrame]:
         return {}
     means = runs.groupby(["arm", "size"], sort=False)[METRICS].mean().reset_index()
     effects, pairs = [], []
-    for metric in METRICS:
-        tested = scheirer_ray_hare(runs[metric], runs["arm"], runs["size"])
+    for metric in runs[METRICS].dropna(axis=1, how="all"):
+        known = runs.dropna(subset=metric)
+        tested = scheirer_ray_hare(known[metric], known["arm"], known["size"])
         effects.append(tested.assign(effect=["model", "size", "model × size"], metric=metric))
         for factor, column in ("model", "arm"), ("size", "size"):
-            compared = pairwise_mann_whitney(runs[metric], runs[column].astype(str))
+            compared = pairwise_mann_whitney(known[metric], known[column].astype(str))
             pairs.append(compared.assign(metric=metric, factor=factor))
     return {
         "learning_curve_runs": runs,
@@ -33,18 +36,26 @@ def curve_tables(scored: Scored) -> dict[str, pd.DataFrame]:
 
 
 def _runs(scored: Scored) -> pd.DataFrame:
-    """Test scores for each arm, size and fold."""
+    """Test scores for each arm, size and fold. An arm that selected nothing guesses."""
     record, positive, rows = scored.record, positive_class(scored), []
     label = scored.classes.index(positive) if positive else OVERALL
-    for outcome in (record.outcomes[key] for key in scored.finals.keys):
-        job, task = outcome.job, record.plan.tasks[outcome.job.task]
-        if job.kind == "finalist" and task.size and not task.suffix and outcome.status == "ok":
-            truth = record.arrays["labels"][record.arrays[f"test_{job.task}"]]
-            scores = weighted_metrics(
-                truth, np.array(outcome.probabilities), np.ones((1, len(truth)))
-            )
-            values = [scores.get((name, label), scores[name, OVERALL])[0] for name in METRICS]
-            rows.append((job.arm, task.size, job.task, *values))
-    table = pd.DataFrame(rows, columns=["arm", "size", "task", *METRICS]).dropna()
-    order = {"arm": record.plan.arms.index, "size": int}
-    return table.sort_values(list(order), key=lambda column: column.map(order[column.name]))
+    finals = (record.outcomes[key] for key in scored.finals.keys)
+    finalists = {(o.job.arm, o.job.task): o for o in finals if o.job.kind == "finalist"}
+    tasks = {name: t.size for name, t in record.plan.tasks.items() if t.size and not t.suffix}
+    for arm, task in product(record.plan.arms, sorted(tasks, key=tasks.__getitem__)):
+        truth, outcome = (
+            record.arrays["labels"][record.arrays[f"test_{task}"]],
+            finalists.get((arm, task)),
+        )
+        if outcome and outcome.status == "failed":
+            continue
+        guesses = np.full((len(truth), len(scored.classes)), scored.chance)
+        probabilities = (
+            np.array(outcome.probabilities) if outcome and outcome.probabilities else guesses
+        )
+        scores = weighted_metrics(truth, probabilities, np.ones((1, len(truth))))
+        values = {name: scores.get((name, label), scores[name, OVERALL])[0] for name in METRICS}
+        if len(set(truth)) < len(scored.classes):  # a held-out site may lack a class
+            values = {"accuracy": values["accuracy"]}
+        rows.append({"arm": arm, "size": tasks[task], "task": task} | values)
+    return pd.DataFrame(rows, columns=["arm", "size", "task", *METRICS])

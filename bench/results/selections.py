@@ -8,6 +8,7 @@ import pandas as pd
 
 from bench.results.scored import Scored
 from bench.tasks import MAIN
+from search_spaces import Space
 from wtban.plugins import is_import_path
 from wtban.registry import find_step
 from wtban.stats.stability import nogueira_stability
@@ -24,7 +25,6 @@ RANKED = [
 @dataclass
 class Selection:
     arm: str
-    selector: str
     stability: float
     features: pd.DataFrame | None  # the extractor's `feature_table`, with a `kept` column
 
@@ -46,7 +46,6 @@ def selections(scored: Scored) -> list[Selection]:
         found.append(
             Selection(
                 job.arm,
-                str(job.params["selector"]),
                 nogueira_stability(subsets, outcome.candidates),
                 features,
             )
@@ -76,12 +75,13 @@ def top_features_table(scored: Scored) -> pd.DataFrame:
     )
 
 
-def ranking_table(comparison: pd.DataFrame, found: list[Selection]) -> pd.DataFrame:
+def ranking_table(space: Space, comparison: pd.DataFrame, found: list[Selection]) -> pd.DataFrame:
     """Selectors, best on test data first. Each figure has its rank beside it; 1 is best."""
-    if len({selection.selector for selection in found}) < LEAST_TO_RANK:
+    selectors = {arm: str(s) for arm in space.arms if (s := space.domains(arm).get("selector"))}
+    if len(set(selectors.values())) < LEAST_TO_RANK:
         return pd.DataFrame()
-    stability = pd.Series({selection.arm: selection.stability for selection in found})
-    figures = comparison.set_index("arm").assign(stability=stability).loc[stability.index]
+    stability = pd.Series({selection.arm: selection.stability for selection in found}, dtype=float)
+    figures = comparison.set_index("arm").assign(stability=stability).loc[list(selectors)]
     table = pd.DataFrame(index=figures.index)
     for name, column, ascending in RANKED:
         table[column] = figures[column]

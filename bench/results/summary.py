@@ -86,7 +86,7 @@ def summarise(record: Record) -> Results:
         "equal_k": comparison.equal_k_table(scored),
         "operating_point": comparison.operating_point_table(scored),
         "selectors": selectors_table(found, record.arrays.get("findings")),
-        "ranking": ranking_table(headlines, found),
+        "ranking": ranking_table(record.plan.space, headlines, found),
         "top_features": top_features_table(scored),
         "subgroups": subgroups_table(scored),
         **curve_tables(scored),

@@ -55,7 +55,13 @@ def simulate(space):
         schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)
         by_name = {task.name: task for task in tasks}
         inputs = Inputs(
-            data.labels, data.groups, data.classes, by_name, settings.seed, data.columns
+            data.labels,
+            data.groups,
+            data.classes,
+            by_name,
+            settings.seed,
+            data.columns,
+            settings.column_options,
         )
         executor = Executor(inputs, Samples(data.images, data.masks))
 

@@ -14,6 +14,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from bench.command import make_console
 from bench.page.across import cliques
+from bench.prediction import predict_files
 from bench.record import Record
 from bench.report import compare, rebuild
 from bench.results.summary import summarise
@@ -135,8 +136,7 @@ def test_selectors_are_ranked_and_constant_scores_are_flagged(simulate, space, t
     ranking = results.tables["ranking"].set_index("arm")
     assert ranking["size_rank"].to_dict() == {"mrmr": 1, "random": 2, "flat": 3, "top_k": 4}
     assert (
-        set(ranking.index[:2]) == {"mrmr", "top_k"}
-        and ranking["stability_rank"].idxmax() == "random"
+        set(ranking.index[:2]) == {"mrmr", "top_k"} and ranking.loc["mrmr", "stability_rank"] == 1
     )
     assert any("selector of flat gave every feature the same" in w for w in results.warnings)
 
@@ -191,3 +191,29 @@ def test_arms_are_ranked_across_studies(simulate, space, tmp_path):
     with pytest.raises(InputError, match="have the same data"):
         compare([records[0], Record(records[0].folder)], tmp_path, make_console(quiet=True))
     assert cliques(np.array([1, 1.5, 2.2, 2.4, 5]), 1) == [(0, 1), (1, 3)]
+
+
+def test_predicting_scores_the_studys_own_target_and_no_other(simulate, space, tmp_path):
+    space["parameters"]["scaler"] = "sklearn.feature_selection.VarianceThreshold"
+    frame = table().rename(columns={"label": "died"}).assign(label=1)
+    record = simulate(tmp_path / "study", load(frame, tmp_path, target="died"), target="died")
+    kept = {o.job.arm: len(o.selected) for o in summarise(record).scored.of_kind("finalist")}
+    assert kept == {"top_k": 10, "random": 2}
+    for columns, has_labels in (frame.columns, True), (frame.columns.drop("died"), False):
+        frame[columns].to_csv(tmp_path / "new.csv")
+        predict_files(record.folder, [tmp_path / "new.csv"], tmp_path / "p.csv", make_console(True))
+        predicted = pd.read_csv(tmp_path / "p.csv")
+        assert "label" in predicted if has_labels else "label" not in predicted
+        assert not has_labels or predicted["label"].tolist() == frame["died"].tolist()
+
+
+def test_curves_over_sites_have_true_sizes_and_count_empty_selections(simulate, space, tmp_path):
+    space["arms"]["random"] = {"selector": "bonferroni", "alpha": 1e-200}
+    frame = table(site=np.repeat(["A", "B", "C"], [160, 40, 40]))
+    frame.loc[frame["site"] == "C", "label"] = 1
+    data = load(frame, tmp_path, hold_out="site")
+    results = rebuild(simulate(tmp_path / "study", data, hold_out="site", train_sizes="999"))
+    splits = pd.read_csv(results.folder / "splits.csv").query("task != 'main' and split != 'test'")
+    assert splits.groupby("task").size().tolist() == [80] * 3
+    runs = results.tables["learning_curve_runs"].query("arm == 'random'")
+    assert runs["auc"].tolist() == pytest.approx([0.5, 0.5, np.nan], nan_ok=True)

@@ -101,12 +101,21 @@ def test_the_papers_space_is_scaled_down_only_without_a_gpu():
         with_backbone(load_space("selectors"), "vgg19")
 
 
-def test_small_trials_share_a_card_and_fine_tuning_takes_one():
-    small, large = load_space("selectors"), load_space("wtban")
-    shares = [gpus.default_share(small, *machine) for machine in [(0, 8), (2, 6), (1, 64), (4, 2)]]
-    assert shares == [0, 0.3333, 0.125, 1]
+def test_small_trials_share_a_card_and_the_largest_take_one():
+    small, tuning = load_space("selectors"), load_space("wtban")
+    machines = [(0, 8), (2, 6), (1, 64), (4, 2)]
+    assert [gpus.default_share(small, 0, *each) for each in machines] == [0, 0.3333, 0.125, 1]
     assert (gpus.slots_on(2, 0.3333), gpus.slots_on(2, 0.4)) == (6, 4)
-    assert gpus.default_share(large, 2, 16) == 1
+    trunks = [(small, 8e7), (tuning, 8e7), (tuning, 1e9)]
+    assert [gpus.default_share(*each, 1, 16) for each in trunks] == [0.25, 0.5, 1]
+
+
+def test_a_refit_stops_at_the_epoch_that_its_trial_kept(simulate, heads, tmp_path):
+    heads["parameters"] |= {"keep_epoch": "best", "epochs": 30, "learning_rate": 0.05}
+    record = simulate(tmp_path, phantoms(per_class=10).load(32), trials=1)
+    scores = record.trials()[0].curves["val_balanced_accuracy"]
+    [epochs] = {o.epochs_run for o in record.outcomes.values() if o.job.kind == "finalist"}
+    assert epochs < 30 and scores[epochs - 1] == max(scores)
 
 
 @pytest.fixture
@@ -150,9 +159,10 @@ def test_the_estimate_counts_shared_embeddings_once(simulate, heads, tmp_path, m
     assert not Estimate(record, tasks, 30, False).jobs
     monkeypatch.setattr(estimate, "LONG_WITH_TRUNK", 0)
     long = Estimate(record, tasks, 30, False)
-    costs = {"features": 100, "train": 1}
-    answers = [long.add(Outcome(job=job, status="ok", wall_s=costs)) for job in long.jobs]
-    assert answers == [None, pytest.approx(2 * 100 + 30)]
+    costs = {"features": 600, "train": 60}
+    answers = [long.add(Outcome(job=job, status="ok", wall_s=costs), 1) for job in long.jobs]
+    assert answers[0] is None and f"roughly {2 * 10 + 30} min" in answers[1]
+    assert len({job.key for job in long.jobs}) == 2
 
 
 def test_weights_that_cannot_be_downloaded_stop_the_run_at_the_start(command, tmp_path):

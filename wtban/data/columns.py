@@ -7,6 +7,7 @@ from wtban.errors import InputError
 
 LABELS = ["label", "target", "class", "diagnosis", "finding", "outcome", "labels", "y"]
 PATIENTS = ["patient", "patient_id", "patientid", "subject", "subject_id", "subjectid", "pid"]
+PATIENTS += ["mrn", "patient_no", "patient_number"]
 
 
 class Columns:
@@ -16,7 +17,10 @@ class Columns:
         self.patient = sheet.find(options.patient_column, PATIENTS)
         self.split = sheet.find(options.split_column, ["split"])
         self.subgroups = {name: sheet.find(name) for name in options.subgroups}
-        present = {sheet.find(None, [name]) for name in LABELS[:3]} - {None}
+        plain, vaguer = (
+            {sheet.find(None, [n]) for n in part} - {None} for part in (LABELS[:3], LABELS[3:])
+        )
+        present = plain or vaguer
         if options.target is None and len(present) > 1:
             names = " and ".join(sheet.headings[column] for column in present if column is not None)
             raise InputError(f"{sheet.file} has the columns {names}. Choose one with --target.")

@@ -22,12 +22,15 @@ def read_dicom(file: Path, max_pixels: int) -> tuple[np.ndarray, str]:
         pixels = apply_color_lut(pixels, data)
     if pixels.ndim == 3:
         return pixels[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32), patient
-    lowest = -(2 ** (data.BitsStored - 1)) if data.PixelRepresentation else 0
-    ends = np.array([lowest, lowest + 2**data.BitsStored - 1], pixels.dtype)
+    has_window = data.get("WindowWidth") or data.get("VOILUTSequence")
+    limits, bits = np.iinfo(pixels.dtype), max(8, int(pixels.max()).bit_length())
+    # Headers often claim more bits than the pixels use.
+    ends = np.array(
+        [limits.min, limits.max if has_window else min(2**bits - 1, limits.max)], pixels.dtype
+    )
     shown, (black, white) = _for_display(pixels, data), np.sort(_for_display(ends, data))
     if data.PhotometricInterpretation == "MONOCHROME1":
         return white - shown, patient
-    has_window = data.get("WindowWidth") or data.get("VOILUTSequence")
     return shown - (black if has_window else 0), patient
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -71,16 +72,20 @@ def chosen(
     return kept
 
 
-def describe(entries: list[Entry], copies: np.ndarray) -> dict[str, Any]:
-    """A `Dataset`'s fields that follow from its entries and its groups of copies."""
+def describe(
+    entries: list[Entry], copies: np.ndarray, other_ids: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A `Dataset`'s fields that follow from its entries and its groups of copies. `other_ids`
+    name the entries' patients in a second way."""
+    patients = [folded(entry.patient) for entry in entries]
     classes = list(dict.fromkeys(entry.label for entry in entries))
     return {
         "classes": classes,
         "labels": np.array([classes.index(entry.label) for entry in entries]),
         "samples": [entry.sample for entry in entries],
         "copies": copies,
-        "groups": _groups(copies, [folded(entry.patient) for entry in entries]),
-        "with_patient": sum(bool(entry.patient) for entry in entries),
+        "groups": _groups(copies, patients, other_ids),
+        "with_patient": sum(map(any, zip_longest(patients, other_ids))),
         "splits": np.array([e.split for e in entries]) if any(e.split for e in entries) else None,
         "subgroups": {name: _subgroup(entries, name) for name in entries[0].subgroups},
     }
@@ -98,13 +103,14 @@ def _sample(entries: list[Entry], name: str, options: DataOptions) -> list[Entry
     return [entries[index] for index in sorted(rng.permutation(len(entries))[:count])]
 
 
-def _groups(copies: np.ndarray, patients: list[str]) -> np.ndarray:
+def _groups(copies: np.ndarray, *namings: Sequence[str]) -> np.ndarray:
     """Copies and patients together, numbered in order of their first member."""
     joined = DisjointSet(copies.tolist())
-    first_of: dict[str, int] = {}
-    for copy, patient in zip(copies.tolist(), patients, strict=True):
-        if patient:
-            joined.merge(first_of.setdefault(patient, copy), copy)
+    for patients in namings:
+        first_of: dict[str, int] = {}
+        for copy, patient in zip(copies.tolist(), patients, strict=False):
+            if patient:
+                joined.merge(first_of.setdefault(patient, copy), copy)
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(joined[copy], len(numbers)) for copy in copies.tolist()])
 

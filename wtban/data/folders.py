@@ -13,7 +13,7 @@ from wtban.data.options import DataOptions
 from wtban.data.patterns import apply_pattern
 from wtban.errors import InputError, listed
 
-MASK_FOLDERS, IMAGE_FOLDERS = {"mask", "masks"}, {"image", "images"}
+IMAGE_FOLDERS = {"image", "images"}
 LAYOUT = "Give a folder with one subfolder of images per class, a manifest, or a feature table."
 
 
@@ -41,6 +41,7 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
 def list_entries(root: Path, left_out: Counter[str]) -> list[Entry]:
     """Every image at any depth, with its mask and no label. Other files are counted."""
     images, masks = _walk(root, left_out)
+    masks.sort(key=lambda mask: "lung" in mask.parent.name.lower())  # these come last, and win
     by_place = {_place(mask.relative_to(root)): mask for mask in masks}
     by_stem = defaultdict(list)
     for place, mask in by_place.items():
@@ -101,7 +102,7 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(
         child
         for child in folder.iterdir()
-        if child.is_dir() and not _is_hidden(child.name) and child.name.lower() not in MASK_FOLDERS
+        if child.is_dir() and not _is_hidden(child.name) and not _has_masks(child.name)
     )
 
 
@@ -115,7 +116,7 @@ def _walk(folder: Path, left_out: Counter[str]) -> tuple[list[Path], list[Path]]
             continue
         visited.add(target)
         children[:] = sorted(child for child in children if not _is_hidden(child))
-        in_masks = any(part.lower() in MASK_FOLDERS for part in here.relative_to(folder).parts)
+        in_masks = any(map(_has_masks, here.relative_to(folder).parts))
         for file in (here / name for name in sorted(names) if not _is_hidden(name)):
             if is_image(file):
                 (masks if in_masks else images).append(file)
@@ -127,9 +128,15 @@ def _walk(folder: Path, left_out: Counter[str]) -> tuple[list[Path], list[Path]]
 def _place(path: Path) -> tuple[str, ...]:
     """The same for an image and its mask."""
     folders = (
-        part for part in map(folded, path.parts[:-1]) if part not in MASK_FOLDERS | IMAGE_FOLDERS
+        part
+        for part in map(folded, path.parts[:-1])
+        if not (part in IMAGE_FOLDERS or _has_masks(part))
     )
     return *folders, re.sub(r"([_ -]mask)?\.[a-z]{3,5}$", "", folded(path.name))
+
+
+def _has_masks(folder: str) -> bool:
+    return bool(re.fullmatch(r"mask|(.*[ _-])?masks|lung[ _-]?masks?", folder.lower()))
 
 
 def _is_split(folder: Path) -> bool:

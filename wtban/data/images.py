@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from wtban.errors import InputError
+from wtban.seeds import digest
 
 FORMATS = "PNG, JPEG, TIFF or DICOM"
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dcm", ".dicom"}
@@ -109,7 +110,10 @@ def _decode(file: Path) -> tuple[np.ndarray, dict[str, object]]:
         ) from None
     if values.dtype.kind != "u":
         pixels -= min(0, pixels.min())
-    size = {"size": f"{pixels.shape[1]}×{pixels.shape[0]}", "megapixels": pixels.size / 1e6}
+    shape = f"{pixels.shape[1]}×{pixels.shape[0]}"
+    if kind == "DICOM":  # the audit may quote it, and quotes nothing from a header
+        shape = f"size code {digest(shape)[:4]}"
+    size = {"size": shape, "megapixels": pixels.size / 1e6}
     return pixels, {"format": kind, "colour mode": mode, **size, PATIENT: patient}
 
 

@@ -39,9 +39,8 @@ class Listing:
                 notes.append(f"There is no outside_lungs control. {str(error).splitlines()[0]}")
         images, properties = read_images(self.files, side)
         from_headers = properties.pop(PATIENT)
-        if not any(entry.patient for entry in self.entries):
-            for entry, patient in zip(self.entries, from_headers, strict=True):
-                entry.patient = patient
+        if all(entry.patient for entry in self.entries):  # anonymisers may give all one ID
+            from_headers = []
         digests = [picture_digest(image) for image in images]
         return Dataset(
             images=images,
@@ -50,7 +49,7 @@ class Listing:
             properties=properties,
             left_out=self.left_out,
             notes=notes,
-            **describe(self.entries, group_copies(images, digests)),
+            **describe(self.entries, group_copies(images, digests), from_headers),
         )
 
     def read_masks(self, side: int) -> np.ndarray:

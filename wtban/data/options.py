@@ -25,6 +25,11 @@ class DataOptions(BaseModel):
         return split_commas(value)
 
     @property
+    def column_options(self) -> dict[str, str]:
+        names = {"target", "id", "image_column", "mask_column", "patient_column"}
+        return self.model_dump(include=names, exclude_none=True)
+
+    @property
     def subgroups(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.hold_out, *(self.by or [])])))
 

@@ -33,31 +33,33 @@ def open_data(path: Path | None, options: DataOptions) -> Source:
         problem = "is a single image or an archive" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. {LAYOUT}")
     left_out = Counter[str]()
-    entries, features = _read(path, options, left_out)
+    entries, features, headings = _read(path, options, left_out)
     labelled = [entry for entry in entries if entry.label]
     left_out["rows with no label"] = len(entries) - len(labelled)
     if entries and not labelled:
         raise InputError(f"{path} has no labels. Name their column with --target.")
     kept = chosen(labelled, options, left_out, path)
     if features is not None:
-        return Table(kept, dict(+left_out), features)
+        used = set(features)
+        return Table(kept, dict(+left_out), features, [h for h in headings if h and h not in used])
     check_files(kept, path)
     return Listing(kept, dict(+left_out))
 
 
 def _read(
     path: Path, options: DataOptions, left_out: Counter[str]
-) -> tuple[list[Entry], list[str] | None]:
+) -> tuple[list[Entry], list[str] | None, list[str]]:
+    """The entries, a table's features, and every heading."""
     if path.suffix.lower() == ".mat":
         _refuse(options, [*OF_SHEETS, "pattern"], "a .mat file")
-        return read_mat(path)
+        return *read_mat(path), []
     named = [name for name in (options.target, options.image_column) if name]
     hint = "Name the labels' column with --target."
     with open_sheet(path, named or [*LABELS, *IMAGES], hint) as sheet:
         if _is_manifest(sheet, options):
-            return read_manifest(sheet, options, left_out), None
+            return read_manifest(sheet, options, left_out), None, sheet.headings
         _refuse(options, ["mask_column", "pattern"], "a table. Name the files with --image-column")
-        return read_table(sheet, options)
+        return *read_table(sheet, options), sheet.headings
 
 
 def _is_manifest(sheet: Sheet, options: DataOptions) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import io, sparse
 
-from wtban.data.columns import Columns, cell
+from wtban.data.columns import LABELS, PATIENTS, Columns, cell
 from wtban.data.dataset import Dataset, picture_digest
 from wtban.data.entries import Entry, describe
 from wtban.data.options import DataOptions
@@ -17,8 +18,8 @@ from wtban.data.sheets import MAX_BYTES, Sheet, column_name, is_missing
 from wtban.errors import InputError, listed
 
 IDS = ["id", "sample", "sample_id", "case", "case_id", "name"]
-ROW_NUMBERS = re.compile(r"index|unnamed:_\d+|__index.*|")  # as pandas and R write them
-OTHER_IDS = re.compile(r".*[_.]id|(sample|case|record|study)id")
+ROW_NUMBERS = re.compile(r"unnamed:_\d+|__index.*|")  # as pandas and R write them
+OTHER_IDS = re.compile(r"(?i:.*[_. -]id|(sample|case|record|study|image)id|index)|.*[a-z]I[Dd]")
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Table:
     entries: list[Entry]
     left_out: dict[str, int]
     columns: list[str]
+    not_features: list[str]
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -44,6 +46,8 @@ class Table:
             digests=digests,
             left_out=self.left_out,
             columns=self.columns,
+            notes=[f"Columns that are not features: {listed(self.not_features)}."]
+            * bool(self.not_features),
             **describe(self.entries, copies),
         )
 
@@ -52,7 +56,10 @@ def read_table(
     sheet: Sheet, options: DataOptions, features: list[str] | None = None
 ) -> tuple[list[Entry], list[str]]:
     """Its entries and its features' names. These are all the other columns, unless given."""
-    columns, identifier = Columns(sheet, options), sheet.find(options.id, IDS)
+    columns = Columns(sheet, options)
+    identifier = sheet.find(
+        options.id, (name for name in IDS if sheet.find(None, [name]) not in columns.taken)
+    )
     columns.refuse_to_publish(identifier)
     names = list(map(column_name, sheet.headings))
     first = list(islice(sheet.rows, 100))
@@ -65,11 +72,12 @@ def read_table(
         taken = columns.taken | {identifier}
         numbers = [
             number
-            for number, name in enumerate(names)
-            if number not in taken and not _is_id(name, (cells[number] for _, cells in first))
+            for number, heading in enumerate(sheet.headings)
+            if number not in taken and _is_feature(heading, (cells[number] for _, cells in first))
         ]
     if not numbers:
         raise InputError(f"{sheet.file} has no column of features, and none named image.")
+    has_commas = any("," in cells[number] for _, cells in first for number in numbers)
     entries = []
     for line, cells in chain(first, sheet.rows):
         entries.append(
@@ -78,7 +86,7 @@ def read_table(
         entry.patient = entry.patient or cell(
             cells, identifier
         )  # rows that share one stay together
-        entry.row = _numbers(sheet, line, cells, numbers)
+        entry.row = _numbers(sheet, line, cells, numbers, has_commas)
     return entries, [sheet.headings[number] for number in numbers]
 
 
@@ -111,31 +119,44 @@ def read_mat(file: Path) -> tuple[list[Entry], list[str]]:
     return entries, [f"x{number + 1}" for number in range(X.shape[1])]
 
 
-def _is_id(name: str, cells: Iterable[str]) -> bool:
-    if OTHER_IDS.fullmatch(name):  # PyRadiomics' glcm_Id is a feature, and has fractions
-        return not any(
+def _is_feature(heading: str, cells: Iterable[str]) -> bool:
+    """A second label or a second ID would give the class away."""
+    if OTHER_IDS.fullmatch(heading):  # PyRadiomics' glcm_Id is a feature, and has fractions
+        return any(
             re.fullmatch(r"-?\d*([.,]\d*[1-9]\d*([eE].*)?|\d[eE]-\d+)", text) for text in cells
         )
-    return name in IDS or bool(ROW_NUMBERS.fullmatch(name))
+    name = column_name(heading)
+    return name not in (*IDS, *PATIENTS, *LABELS) and not ROW_NUMBERS.fullmatch(name)
 
 
-def _numbers(sheet: Sheet, line: int, cells: list[str], numbers: list[int]) -> np.ndarray:
-    try:
-        values = np.array([cells[number] for number in numbers], float)
-    except ValueError:
-        values = np.array([_number(sheet, line, cells[n], sheet.headings[n]) for n in numbers])
+def _numbers(
+    sheet: Sheet, line: int, cells: list[str], numbers: list[int], has_commas: bool
+) -> np.ndarray:
+    values = None
+    if not has_commas:
+        with suppress(ValueError):
+            values = np.array([cells[number] for number in numbers], float)
+    if values is None:
+        # Which mark could be a thousands separator, and so leaves 1,234 or 1.234 in doubt.
+        doubt = "," if sheet.delimiter != ";" else "." if has_commas else ""
+        values = np.array(
+            [_number(sheet, line, cells[n], sheet.headings[n], doubt) for n in numbers]
+        )
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _number(sheet: Sheet, line: int, text: str, heading: str) -> float:
+def _number(sheet: Sheet, line: int, text: str, heading: str, doubt: str) -> float:
     if is_missing(text):
         return np.nan
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    # Between commas, 1,234 could be a thousand as well as a fraction.
-    is_decimal = sheet.delimiter == ";" or not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text)
+    if doubt and re.fullmatch(rf"-?[1-9]\d{{0,2}}[{doubt}]\d{{3}}", text):
+        raise InputError(
+            f"Line {line} of {sheet.file} has {text!r} under {heading!r}, which is ambiguous. Save "
+            "the file with decimal points, and with no thousands separators."
+        )
     try:
-        return float(text.replace(",", ".") if is_decimal else text)
+        return float(text.replace(",", "."))
     except ValueError:
         raise InputError(
             f"The column {heading!r} of {sheet.file} holds text ({text[:30]!r} in line {line}). "

@@ -24,8 +24,16 @@ def use_one_cpu_thread() -> None:
 
 def gpu_names() -> list[str]:
     """The cards that TensorFlow can use. This imports it."""
+    return [card.get("device_name", "GPU") for card in _cards()]
+
+
+def compute_capability() -> tuple[int, int]:
+    return _cards()[0].get("compute_capability", (0, 0))
+
+
+def _cards() -> list[dict]:
     configure()
     import tensorflow as tf
 
-    details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
-    return [card.get("device_name", "GPU") for card in details]
+    cards = tf.config.list_physical_devices("GPU")
+    return [tf.config.experimental.get_device_details(card) for card in cards]

@@ -1,7 +1,7 @@
 """Training epoch by epoch, with validation, pruning and a choice of epoch."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +26,12 @@ def class_numbers(y: ArrayLike, classes: np.ndarray) -> np.ndarray:
     return np.searchsorted(classes, y)
 
 
+def best_epoch(history: Mapping[str, list[float]]) -> int:
+    """From 0, by the validation score and then by the loss."""
+    scores, losses = history["val_balanced_accuracy"], history["val_loss"]
+    return max(range(len(scores)), key=lambda epoch: (scores[epoch], -losses[epoch]))
+
+
 def train(
     session: Any,
     run_epoch: Callable[[], tuple[float, float]],
@@ -36,7 +42,7 @@ def train(
 ) -> Trained:
     """`run_epoch` gives the loss and the accuracy; `session` has `logits(X)` and `weights()`."""
     history = defaultdict(list)
-    best, weights, pruned = (-np.inf, 0.0), None, False
+    weights, pruned = None, False
     for epoch in range(epochs):
         loss, accuracy = run_epoch()
         if not np.isfinite(loss):
@@ -50,8 +56,8 @@ def train(
         history["val_loss"].append(float(np.mean(losses * balanced_weights(truth))))
         scores = history["val_balanced_accuracy"]
         scores.append(balanced_accuracy(truth, logits.argmax(axis=1)))
-        if keep == "best" and (merit := (scores[-1], -history["val_loss"][-1])) > best:
-            best, weights = merit, session.weights()
+        if keep == "best" and best_epoch(history) == epoch:
+            weights = session.weights()
         if pruned := epoch < min(len(floors), epochs - 1) and max(scores) < floors[epoch]:
             break
     return Trained(weights or session.weights(), dict(history), pruned)

@@ -26,10 +26,10 @@ HEAD = ("dense1", "dense2", "dropout", "learning_rate", "batch_size", "epochs", 
 class TransferClassifier(TakesImages, Classifier):
     """Takes (n, height, width) images from 0 to 1. `backbone` is as for `DeepFeatures`.
 
-    `fine_tune` is the number of the trunk's last blocks that train, or `"all"`. At 0, with the
-    `"dense"` head and no augmentation, the images are embedded once and only the head is trained.
-    X may then be the (n, features) output of `frozen_part()`, so that many heads can share it.
-    Otherwise the whole network is trained in Keras, at a learning rate that follows `schedule`.
+    `fine_tune` is the number of the trunk's last blocks that train, or `"all"`. At 0, and with the
+    default `augment`, `schedule` and `head`, the images are embedded once and only the head is
+    trained. X may then be the (n, features) output of `frozen_part()`, so that many heads can share
+    it. Otherwise the whole network is trained in Keras.
     """
 
     def __init__(
@@ -66,7 +66,11 @@ class TransferClassifier(TakesImages, Classifier):
 
     def frozen_part(self) -> DeepFeatures | None:
         """The extractor whose output is all that training needs, if there is one."""
-        if (self.fine_tune, self.augment, self.head) != (0, "none", "dense"):
+        if self.fine_tune or (self.augment, self.schedule, self.head) != (
+            "none",
+            "constant",
+            "dense",
+        ):
             return None
         return DeepFeatures(self.backbone, self.input_size)
 

@@ -107,7 +107,7 @@ def build(design: Design) -> keras.Sequential:
 @lru_cache(maxsize=1)
 def _compiled(design: Design) -> tuple[keras.Model, list[np.ndarray]]:
     network, optimizer = build(design), keras.optimizers.Adam()
-    if networks.choose_precision(network.get_layer("embedder")):
+    if networks.choose_precision(network.get_layer("embedder")) == "mixed_float16":
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     # TensorFlow's compiler lacks the augmentations' resampling.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wtban.models import backend
 from wtban.models.architectures import keras, layers
 from wtban.tiles import in_blocks
 from wtban.trunks.cache import trunk_file
@@ -18,7 +19,8 @@ CONVOLUTIONS = layers.Conv2D, layers.DepthwiseConv2D, layers.SeparableConv2D
 def load(file: Path) -> keras.Model:
     convnext = keras.src.applications.convnext  # whose layers Keras does not register
     own = {"LayerScale": convnext.LayerScale, "StochasticDepth": convnext.StochasticDepth}
-    return keras.saving.load_model(file, own, compile=False)
+    set_precision(model := keras.saving.load_model(file, own, compile=False), "float32")
+    return model
 
 
 def build_embedder(backbone: str, shape: tuple[int, int], side: int | None) -> keras.Model:
@@ -40,15 +42,19 @@ def shared_embedder(backbone: str, shape: tuple[int, int], side: int | None) -> 
     return embedder
 
 
-def on_gpu() -> bool:
-    return any(device.startswith("gpu") for device in keras.distribution.list_devices())
+def gpu_precision() -> str | None:
+    """bfloat16 where the card has it, since it cannot overflow."""
+    if not any(device.startswith("gpu") for device in keras.distribution.list_devices()):
+        return None
+    is_old = keras.backend.backend() == "tensorflow" and backend.compute_capability() < (8, 0)
+    return "mixed_float16" if is_old else "mixed_bfloat16"
 
 
-def choose_precision(embedder: keras.Model) -> bool:
-    """Whether it now runs in mixed precision. Its weights stay float32."""
-    if mixed := embedder.count_params() > LARGE and on_gpu():
-        set_precision(embedder.get_layer("trunk").get_layer("body"), "mixed_float16")
-    return mixed
+def choose_precision(embedder: keras.Model) -> str:
+    """The one that it now runs in. Its weights stay float32."""
+    policy = (embedder.count_params() > LARGE and gpu_precision()) or "float32"
+    set_precision(embedder.get_layer("trunk").get_layer("body"), policy)
+    return policy
 
 
 def set_precision(layer: keras.Layer, policy: str) -> None:

@@ -109,7 +109,9 @@ def test_patients_and_labels_are_read_from_names(tmp_path, write_images):
         read("{patient}_{site}")
 
 
-@pytest.mark.parametrize("place", ["{}/masks/{}.png", "{}/Masks/{}_mask.PNG", "masks/{}/{}.png"])
+@pytest.mark.parametrize(
+    "place", ["{}/masks/{}.png", "{}/Masks/{}_mask.PNG", "masks/{}/{}.png", "{}/lung masks/{}.png"]
+)
 def test_masks_are_found_resampled_and_checked(root, place):
     mask, files = np.zeros((8, 8, 3), np.uint8), []
     mask[:4, :2], mask[:4, 2] = 255, 90  # a grey edge

@@ -7,6 +7,7 @@ from wtban import InputError, WaveletFeatures
 from wtban.data import images
 from wtban.data.folders import list_class_folders
 from wtban.data.images import read_image, read_images
+from wtban.data.options import DataOptions
 
 PICTURE = np.random.default_rng(0).integers(0, 200, (50, 70), dtype=np.uint8)
 
@@ -85,13 +86,23 @@ TWELVE_BIT = PICTURE.astype(np.uint16) * 16
     [
         (TWELVE_BIT, {}),
         (4095 - TWELVE_BIT, {"polarity": "MONOCHROME1"}),
+        (255 - PICTURE.astype(np.uint16), {"polarity": "MONOCHROME1"}),
         (TWELVE_BIT, {"syntax": pydicom.uid.RLELossless}),
         (TWELVE_BIT // 2 + 100, {"RescaleSlope": 2, "RescaleIntercept": -200}),
         (TWELVE_BIT.astype(np.int16) - 2000, {"RescaleSlope": 1, "RescaleIntercept": 2000}),
         (TWELVE_BIT + 500, {"WindowCenter": 2100, "WindowWidth": 3200}),
         (3700 - TWELVE_BIT, {"WindowCenter": 2100, "WindowWidth": 3200, "polarity": "MONOCHROME1"}),
     ],
-    ids=["plain", "negative", "compressed", "rescaled", "signed", "window", "negative window"],
+    ids=[
+        "plain",
+        "negative",
+        "spare bits",
+        "compressed",
+        "rescaled",
+        "signed",
+        "window",
+        "negative window",
+    ],
 )
 def test_dicom_of_one_picture_gives_the_pngs_features(tmp_path, stored, header):
     Image.fromarray(PICTURE).save(tmp_path / "a.png")
@@ -136,6 +147,8 @@ def test_a_dicom_patient_is_a_group_and_stays_out_of_the_audit(tmp_path):
         write_dicom(folder / f"IM{number}", stored, PatientID=patient)
     data = list_class_folders(tmp_path).load(32)
     assert data.groups.tolist() == [0, 0, 1, 2, 3] and "patient" not in data.properties
+    partly = list_class_folders(tmp_path, DataOptions(pattern="I{patient}3|I{patient}4|*"))
+    assert partly.load(32).groups.tolist() == [0, 0, 1, 2, 1]
 
 
 def test_a_real_negative_radiograph_has_bright_bones(real_data):

@@ -102,12 +102,17 @@ def test_excel_and_other_column_names(folder):
         (MANIFEST, {"by": "patient"}, "identifies samples"),
         (MANIFEST.encode("utf-16"), {}, "not a UTF-8 CSV"),
         (TABLE.replace("4000.25", "coarse"), {}, "column 'glcm_Id'"),
-        (TABLE.replace("4000.25", '"4,000"'), {}, "holds text ('4,000' in line 3)"),
+        (
+            TABLE.replace("4000.25", '"4,000"'),
+            {},
+            "has '4,000' under 'glcm_Id', which is ambiguous",
+        ),
         (TABLE.replace("Target", "Status"), {}, "Name the labels' column with --target"),
         (TABLE.replace("glcm_Id", "Size"), {}, "two columns named size"),
+        ("a;b;label\n0,5;1.234;x\n", {}, "'1.234' under 'b', which is ambiguous"),
         ("", {}, "has no header row"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_wrong_is_named(folder, text, options, message):
     with pytest.raises(InputError) as error:
@@ -126,8 +131,8 @@ def test_a_table_reads_the_same_in_every_format(tmp_path):
     others += [
         read(tmp_path, gzip.compress(TABLE.encode()), "t.gz"),
         read(tmp_path, TABLE.replace(",", ";").replace(".", ",").replace(";;", ";NA;")),
-        read(tmp_path, frame.assign(lesion_id=[1, 2, 3]).to_csv()),
-        read(tmp_path, TABLE.replace("ID", "MRN").replace("Target", "Dx"), id="mrn", target="dx"),
+        read(tmp_path, frame.assign(lesion_id=1, ImageID=[1, 2, 3], outcome=[0, 1, 0]).to_csv()),
+        read(tmp_path, TABLE.replace("ID", "Nr").replace("Target", "case"), id="nr", target="case"),
     ]
     assert all(essence(other) == essence(clean) for other in others)
     savemat(tmp_path / "t.mat", {"X": clean.images, "Y": [[-1], [-1], [1]]})

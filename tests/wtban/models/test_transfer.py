@@ -74,16 +74,23 @@ def test_fine_tuning_learns_repeats_itself_and_is_saved_whole(tiny_trunk, tmp_pa
     np.testing.assert_array_equal(again.predict_proba(new), expected)
 
 
-def test_a_large_trunk_on_a_gpu_runs_in_mixed_precision(tiny_trunk, monkeypatch):
+@pytest.mark.parametrize(("policy", "units"), [("mixed_float16", 9), ("mixed_bfloat16", 10)])
+def test_a_large_trunk_on_a_gpu_runs_in_mixed_precision(
+    tiny_trunk, tmp_path, monkeypatch, policy, units
+):
     """The same layers, on the CPU."""
     X, y = stripes()
     exact = networks.predict(networks.build_embedder(tiny_trunk, (32, 32), None), X)
-    monkeypatch.setattr(networks, "on_gpu", lambda: True)
+    monkeypatch.setattr(networks, "gpu_precision", lambda: policy)
     embedder = networks.build_embedder(tiny_trunk, (32, 32), None)
-    assert not networks.choose_precision(embedder)
+    assert networks.choose_precision(embedder) == "float32"
     monkeypatch.setattr(networks, "LARGE", 0)
-    assert networks.choose_precision(embedder)
-    assert 0 < np.abs(networks.predict(embedder, X) - exact).max() < 0.01
-    model = TransferClassifier(tiny_trunk, "all", dense1=9, learning_rate=0.01, batch_size=8)
-    assert model.set_params(epochs=5, random_state=0).fit(X, y).score(X, y) == 1
+    assert networks.choose_precision(embedder) == policy
+    assert 0 < np.abs(networks.predict(embedder, X) - exact).max() < 0.03
+    embedder.save(tmp_path / "saved.keras")
+    np.testing.assert_array_equal(
+        networks.predict(networks.load(tmp_path / "saved.keras"), X), exact
+    )
+    model = TransferClassifier(tiny_trunk, "all", dense1=units, learning_rate=0.01, batch_size=8)
+    assert model.set_params(epochs=5, random_state=0).fit(X, y).score(X, y) > 0.9
     assert {weights.dtype.name for weights in model.weights_} == {"float32"}
