@@ -4,6 +4,7 @@ import errno
 import re
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,13 +50,16 @@ class Executor:
         self._inputs, self._samples = inputs, samples
         self._warm: set[str] = set()
 
-    def run(self, job: Job, share: Share) -> tuple[Outcome, dict[str, bytes]]:
+    def run(
+        self, job: Job, share: Share, when_warm: Callable[[], None] = lambda: None
+    ) -> tuple[Outcome, dict[str, bytes]]:
         """The outcome and, if the job asks for it, the saved model's files."""
         files: dict[str, bytes] = {}
         done, job = job.folds, job.model_copy(update={"folds": []})
         started = time.perf_counter()
         try:
             self._warm_up(job)
+            when_warm()
             started = time.perf_counter()
             # Decoding made every value finite, and checking again would read each table twice.
             with sklearn.config_context(assume_finite=all(s.is_ours for s in chain_of(job.params))):

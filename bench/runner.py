@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from bench.jobs import Outcome
@@ -135,6 +136,14 @@ class _Starts(tune.Callback):
         self._searcher.on_trial_start(trial.trial_id)
 
 
+class _NoFavourite(FIFOScheduler):
+    """Tune gives each freed worker to the trial that its scheduler names, and kills the worker
+    that was starting for that trial. With short trials, a new node would never get going."""
+
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        return None
+
+
 def run_jobs(searcher: ScheduleSearcher, trainable: Any, resources: dict[str, float]) -> None:
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with (
@@ -147,6 +156,7 @@ def run_jobs(searcher: ScheduleSearcher, trainable: Any, resources: dict[str, fl
             tune.with_resources(trainable, resources),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
+                scheduler=_NoFavourite(),
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,

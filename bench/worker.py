@@ -23,6 +23,7 @@ from wtban.models import backend
 from wtban.trunks.cache import is_cached, keep
 
 DEVICE_ERRORS = "InternalError", "UnknownError"
+WARM_UP_S = 600  # for fetching the data, importing and compiling, which are not the job's fault
 GRACE_S = 0.5  # so that the driver's clock, which starts later, has passed the limit too
 
 
@@ -65,16 +66,20 @@ class Worker(JobTrainable):
         if identity() != self._context.identity:  # it joined since the driver last looked
             raise Outage(f"Node {socket.gethostname()} has another version of wtban. Remove it.")
         read = Job.model_validate_json(job)
-        # This timer needs no interpreter lock, so it also ends a job that is stuck in C code.
-        faulthandler.dump_traceback_later(self._context.time_limit + GRACE_S, file=2, exit=True)
         try:
-            outcome, files = self._executor.run(read, partial(share, self.store, read.key))
+            self._start_timer(self._context.time_limit + WARM_UP_S)
+            restart = partial(self._start_timer, self._context.time_limit)
+            outcome, files = self._executor.run(read, partial(share, self.store, read.key), restart)
         finally:
             faulthandler.cancel_dump_traceback_later()
         if self._context.gpu_share and outcome.reason.startswith(DEVICE_ERRORS):
             os._exit(1)  # its CUDA context may be spoilt, so the job goes to a fresh worker
         self._sign(outcome)
         return outcome.model_dump_json(), files
+
+    def _start_timer(self, seconds: float) -> None:
+        """It needs no interpreter lock, so it also ends a job that is stuck in C code."""
+        faulthandler.dump_traceback_later(seconds + GRACE_S, file=2, exit=True)
 
     def _sign(self, outcome: Outcome) -> None:
         outcome.node, outcome.device = ray.get_runtime_context().get_node_id()[:8], "cpu"

@@ -18,7 +18,7 @@ def runs_in(folder):
     return client, parent, [run for run in runs if run is not parent]
 
 
-def wait_until(condition, process=None, seconds=180):
+def wait_until(condition, process=None, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert process is None or process.poll() is None, process.communicate()

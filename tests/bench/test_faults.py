@@ -111,8 +111,8 @@ def test_a_full_disk_is_named_and_the_study_goes_on_afterwards(
     simulate, space, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
-    data = phantoms(per_class=20).load(32)
+    (tmp_path / "space.yaml").write_text(yaml.safe_dump(space, sort_keys=False))
+    data = phantoms(per_class=20).load(32, "required")
     simulate(tmp_path / "study", data, per_class=20, stop_after=2)
 
     def full(descriptor):

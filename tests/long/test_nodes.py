@@ -95,6 +95,7 @@ def network(namespaces, reference, user_environment):
 
 
 def test_a_submitted_job_runs_on_every_node_and_data_crosses_once(network, reference, tmp_path):
+    pytest.importorskip("aiohttp_cors", reason="jobs need ray[default]")
     study = ["-m", "bench.run", *reference.arguments, "--out", tmp_path / "study", "--no-test"]
     study += ["--tracking-uri", f"sqlite:///{tmp_path}/mlflow.db"]
     submit = [RAY, "job", "submit", "--address", "http://127.0.0.1:8265", "--", sys.executable]
