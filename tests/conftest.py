@@ -21,11 +21,13 @@ settings.register_profile("quick", max_examples=30, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("-m"):
-        for item in items:
-            if item.get_closest_marker("long"):
-                item.add_marker(pytest.mark.skip(reason="run with: pytest -m long"))
+    for item in items:
+        if item.get_closest_marker("long") and not config.getoption("-m"):
+            item.add_marker(pytest.mark.skip(reason="run with: pytest -m long"))
+        if "finished" in item.fixturenames:  # so that one process makes that study
+            item.add_marker(pytest.mark.xdist_group("finished"))
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,7 @@ class Entry:
 
 def folded(text: str) -> str:
     """Equal for spellings that a person would take for the same word."""
-    plain = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", plain)
 
 
