@@ -12,11 +12,12 @@ import numpy as np
 import psutil
 
 import wtban
+from bench.cutting import kept_out
 from bench.export import write_csv
 from bench.jobs import Job
 from bench.record import PLAN, Plan, Record
 from bench.settings import Protocol, Settings, option
-from bench.tasks import Task, kept_out, splits_table
+from bench.tasks import Task, splits_table
 from search_spaces import Space
 from wtban.data.audit import audit, copies_table
 from wtban.data.dataset import Dataset, choose_classes

@@ -13,8 +13,8 @@ from ray.tune.search import Searcher
 
 from bench.jobs import Outcome
 from bench.offline import environment
-from bench.outage import TIMED_OUT
 from bench.schedule import Schedule
+from bench.work.outage import TIMED_OUT
 from wtban.errors import InputError
 
 STUCK_S = 10  # a job that has waited this long for a worker takes that of a standby

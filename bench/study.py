@@ -11,27 +11,28 @@ from typing import Any
 from rich.console import Console
 
 from bench.command import make_console
+from bench.cutting import make_tasks
 from bench.estimate import Estimate
-from bench.execution import Inputs
 from bench.finals import check_arms
-from bench.gpus import default_share
-from bench.identity import identity
 from bench.jobs import Outcome
-from bench.local_ray import Machine
-from bench.memory import Footprint
+from bench.machines.gpus import default_share
+from bench.machines.identity import identity
+from bench.machines.local_ray import Machine
+from bench.machines.memory import Footprint
+from bench.machines.pool import Allotment, Pool
 from bench.offline import prepare_ray_for_cluster
 from bench.planning import default_folder, make_plan, open_or_begin
-from bench.pool import Allotment, Pool
 from bench.recipe import Recipe, make_recipe
 from bench.record import Record, locked
 from bench.report import rebuild
 from bench.results.summary import Results
 from bench.schedule import Schedule
 from bench.settings import Settings, read_settings
-from bench.tasks import Task, make_tasks
+from bench.tasks import Task
 from bench.terminal import ProgressBar, show_results, show_start
 from bench.tracking import Tracker
 from bench.tracking_uri import checked_uri
+from bench.work.execution import Inputs
 from search_spaces import load_space
 from wtban.data.dataset import Dataset, Samples
 from wtban.data.sources import Source, open_data
@@ -86,7 +87,7 @@ def _pool(settings: Settings) -> AbstractContextManager[Pool]:
     if not (address := settings.address or ("auto" if IN_RAY_JOB in os.environ else None)):
         return nullcontext(Machine(settings.gpus_per_trial))
     prepare_ray_for_cluster()
-    from bench.cluster import joined
+    from bench.machines.cluster import joined
 
     return joined(address, settings.gpus_per_trial)
 
@@ -120,8 +121,8 @@ def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Trac
     from ray import tune
 
     from bench.runner import ScheduleSearcher, run_jobs
-    from bench.store import start_store
-    from bench.worker import Context, Worker
+    from bench.work.store import start_store
+    from bench.work.worker import Context, Worker
 
     settings, pool, allotment, data = study.settings, study.pool, study.allotment, study.data
     trials, budget = study.recipe.trials, settings.time_budget

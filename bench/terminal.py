@@ -9,7 +9,7 @@ from rich.segment import Segments
 from rich.table import Table
 
 from bench.jobs import Outcome
-from bench.pool import Allotment
+from bench.machines.pool import Allotment
 from bench.record import Record
 from bench.results.display import readable
 from bench.results.protocol import describe_splits

@@ -1,7 +1,8 @@
 """How the data was cut, in plain sentences."""
 
+from bench.cutting import LEAST_GIVEN_VALIDATION
 from bench.record import Plan
-from bench.tasks import LEAST_GIVEN_VALIDATION, MAIN
+from bench.tasks import MAIN
 from wtban.errors import listed
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.outage import TIMED_OUT
 from bench.record import Plan, Record
 from bench.results.comparison import balanced_estimate
 from bench.results.scored import Scored, times_scored
+from bench.work.outage import TIMED_OUT
 from search_spaces import Range
 from wtban.errors import InputError, listed
 from wtban.registry import chain_of

@@ -59,15 +59,15 @@ def sleeping_trials(
     import psutil
     from ray import tune
 
-    from bench.local_ray import local_ray
+    from bench.cutting import make_tasks
+    from bench.machines.local_ray import local_ray
     from bench.planning import make_plan, open_or_begin
     from bench.runner import ScheduleSearcher, run_jobs
     from bench.schedule import Schedule
     from bench.settings import Settings
     from bench.speed.sleeper import Sleeper
-    from bench.store import start_store
-    from bench.tasks import make_tasks
     from bench.tracking import Tracker, open_client
+    from bench.work.store import start_store
     from search_spaces import load_space
     from wtban.data.phantoms import phantoms
 

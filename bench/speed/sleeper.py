@@ -5,7 +5,7 @@ import random
 import time
 from typing import Any
 
-from bench.trainable import JobTrainable
+from bench.work.trainable import JobTrainable
 
 CURVES = "loss", "accuracy", "val_loss", "val_balanced_accuracy"
 

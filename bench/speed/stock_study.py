@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 
-from bench.local_ray import local_ray
+from bench.machines.local_ray import local_ray
 from bench.offline import prepare_mlflow
 from bench.speed import stock
 

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from bench.execution import Executor, Inputs
+from bench.cutting import make_tasks
 from bench.planning import make_plan, open_or_begin
 from bench.schedule import Schedule
 from bench.settings import read_settings
-from bench.tasks import make_tasks
+from bench.work.execution import Executor, Inputs
 from search_spaces import Space
 from search_spaces.variants import for_table
 from wtban.data.dataset import Samples

@@ -9,11 +9,11 @@ from PIL import Image
 from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 from bench.command import make_console
+from bench.cutting import make_tasks
 from bench.prediction import predict_files
 from bench.report import rebuild
 from bench.results.summary import summarise
 from bench.settings import Protocol
-from bench.tasks import make_tasks
 from search_spaces import load_space
 from wtban import InputError, RadiomicsFeatures, TransferClassifier
 from wtban.data.phantoms import phantoms

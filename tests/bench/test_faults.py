@@ -11,10 +11,12 @@ import psutil
 import pytest
 import yaml
 
-from bench import execution, memory, run_study, tracking
+from bench import run_study, tracking
+from bench.machines import memory
 from bench.record import Record
 from bench.report import rebuild
 from bench.tracking import Tracker, open_client
+from bench.work import execution
 from tests.studies import assert_same_study, runs_in, survivors, wait_for_trials
 from wtban import InputError
 from wtban.data.phantoms import phantoms

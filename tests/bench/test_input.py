@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from bench import memory, run_study, study
+from bench import run_study, study
+from bench.machines import memory
 from bench.record import locked
 from bench.replay import read_replay
 from bench.settings import read_settings

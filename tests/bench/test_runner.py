@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 from bench.runner import ScheduleSearcher
 from bench.schedule import Schedule
-from bench.store import Store
+from bench.work.store import Store
 from wtban.data.phantoms import phantoms
 
 

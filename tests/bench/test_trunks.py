@@ -8,14 +8,16 @@ import pandas as pd
 import pytest
 import yaml
 
-from bench import estimate, gpus, pilot
+from bench import estimate
+from bench.cutting import make_tasks
 from bench.estimate import Estimate
 from bench.jobs import Outcome
-from bench.local_ray import Machine
-from bench.memory import Footprint
+from bench.machines import gpus
+from bench.machines.local_ray import Machine
+from bench.machines.memory import Footprint
 from bench.report import rebuild
 from bench.settings import Protocol
-from bench.tasks import make_tasks
+from bench.work import pilot
 from search_spaces import load_space
 from search_spaces.variants import sized, with_backbone
 from wtban import DeepFeatures, InputError, NetworkClassifier, load_model

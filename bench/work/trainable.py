@@ -5,7 +5,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from bench.outage import Outage
+from bench.work.outage import Outage
 
 
 class JobTrainable(tune.Trainable):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.chain import Stage
 from bench.jobs import Job, Outcome
+from bench.work.chain import Stage
 from wtban.features.base import ImageExtractor
 from wtban.registry import chain_of
 from wtban.selectors.anova import AnovaSelector

@@ -10,10 +10,10 @@ from pathlib import Path
 import joblib
 import psutil
 
-from bench import gpus
-from bench.memory import Footprint, available_memory, plan_memory
+from bench.machines import gpus
+from bench.machines.memory import Footprint, available_memory, plan_memory
+from bench.machines.pool import Allotment
 from bench.offline import environment, prepare_ray
-from bench.pool import Allotment
 from wtban.errors import InputError
 
 MAX_TMPDIR = 26  # bytes; Ray's sockets lie deep inside, and their paths are capped at 107

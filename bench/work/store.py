@@ -10,7 +10,7 @@ import ray
 from ray.exceptions import ObjectLostError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bench.outage import Outage
+from bench.work.outage import Outage
 
 
 class Store:

@@ -11,13 +11,13 @@ from pathlib import Path
 import ray
 from threadpoolctl import threadpool_limits
 
-from bench.execution import Executor, Inputs
-from bench.identity import identity
 from bench.jobs import Job, Outcome
-from bench.outage import Outage
+from bench.machines.identity import identity
 from bench.startup import prepare_process
-from bench.store import share
-from bench.trainable import JobTrainable
+from bench.work.execution import Executor, Inputs
+from bench.work.outage import Outage
+from bench.work.store import share
+from bench.work.trainable import JobTrainable
 from wtban import plugins
 from wtban.models import backend
 from wtban.trunks.cache import is_cached, keep

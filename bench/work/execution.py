@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import sklearn
 
-from bench.chain import Chain, Cut, Stage
-from bench.describing import describe, pool, selection, top_features, total_seconds
 from bench.jobs import Job, Outcome
-from bench.outage import Outage
-from bench.pilot import foresee
-from bench.sharing import Share, unshared
 from bench.tasks import Task
+from bench.work.chain import Chain, Cut, Stage
+from bench.work.describing import describe, pool, selection, top_features, total_seconds
+from bench.work.outage import Outage
+from bench.work.pilot import foresee
+from bench.work.sharing import Share, unshared
 from wtban.data.dataset import Samples
 from wtban.data.duplicates import sketch
 from wtban.data.splits import hold_out

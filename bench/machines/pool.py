@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from bench.memory import Footprint
+from bench.machines.memory import Footprint
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
-from bench.clock import Clock
-from bench.sharing import BLOCK, Share, extract_together
+from bench.work.clock import Clock
+from bench.work.sharing import BLOCK, Share, extract_together
 from wtban.data.dataset import Samples, picture_digest
 from wtban.models.base import probabilities
 from wtban.registry import chain_of

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bench.clock import Clock
+from bench.work.clock import Clock
 
 BLOCK = 64  # images in one shared piece of a costly extraction
 

@@ -14,10 +14,10 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bench import gpus
-from bench.identity import identity
-from bench.memory import GB, Footprint, plan_memory
-from bench.pool import Allotment
+from bench.machines import gpus
+from bench.machines.identity import identity
+from bench.machines.memory import GB, Footprint, plan_memory
+from bench.machines.pool import Allotment
 from wtban.errors import InputError, listed
 
 LOOK_EVERY_S = 1
@@ -156,7 +156,7 @@ def _ask(node: str, question: Callable[[], Any]) -> ray.ObjectRef:
 def _identify() -> Callable[[], str]:
     def question() -> str:  # nested, so that Ray sends its code and not its import path
         try:
-            from bench.identity import identity
+            from bench.machines.identity import identity
         except ImportError as error:
             return f"no wtban ({error})"
         return identity()

@@ -1,0 +1,1 @@
+"""Where trials run: this machine or a cluster, with its memory and GPUs."""
