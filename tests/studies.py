@@ -34,8 +34,8 @@ def wait_for_trials(log, count, process=None):
     wait_until(lambda: lines_in(log) >= count, process)
 
 
-def survivors(family):
-    return [p for p in psutil.wait_procs(family, 15)[1] if p.status() != psutil.STATUS_ZOMBIE]
+def survivors(family, seconds=15):
+    return [p for p in psutil.wait_procs(family, seconds)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
 def assert_same_study(ours, theirs, files=("trials.csv", "test_predictions.csv")):

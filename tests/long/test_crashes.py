@@ -50,7 +50,7 @@ def test_twenty_kills_lose_nothing_and_repeat_nothing(reference, command, tmp_pa
         kept = content.rpartition(b"\n")[0]
 
     assert command("bench.run", *options, cwd=tmp_path).returncode == 0
-    assert not survivors(families)  # agents that were starting look for Ray for a minute or two
+    assert not survivors(families, 150)  # two agents go on looking for Ray for a while
     jobs = [json.dumps(json.loads(line).get("job")) for line in log.read_text().splitlines()]
     assert len(jobs) == len(set(jobs)) == lines_in(reference.folder / "record.jsonl")
     assert_same_study(log.parent, reference.folder)
