@@ -63,7 +63,7 @@ class Outcome(BaseModel):
     folds: list["Outcome"] = []  # of a paused job: those finished since it was handed out
     node: str = ""
     device: str = ""  # "cpu", or the card's name
-    gpu_share: float = 0
+    gpu_share: float = 0.0
     gpu_ids: str = ""  # the worker's CUDA_VISIBLE_DEVICES
 
     @property

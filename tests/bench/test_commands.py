@@ -139,4 +139,4 @@ def test_replaying_from_python_repeats_a_studys_scores(finished, tmp_path, monke
 def test_the_speed_command_prints_a_ratio_for_each_row(command, tmp_path):
     result = command("bench.speed", "--size", 40, "--only", "wavelet", cwd=tmp_path)
     rows = re.findall(r"^wavelet (\w+) +[\d.]+ +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)
-    assert rows == ["haar", "db4"], result.stderr
+    assert rows == ["haar", "db4", "energy"], result.stderr
