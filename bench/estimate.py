@@ -14,7 +14,7 @@ from wtban.seeds import digest
 from wtban.steps import Params
 
 # Pixels, over all trials, from which a study is long enough for pilots to be worth their time.
-LONG, LONG_WITH_TRUNK = 5e9, 5e7
+LONG, LONG_WITH_COSTLY_STEP, LONG_WITH_TRUNK = 5e9, 5e8, 5e7
 MOST_DRAWS = 200
 
 
@@ -25,7 +25,9 @@ class Estimate:
         self._shares = space.shares(trials)
         self._pilots: dict[str, list[Outcome]] = defaultdict(list)
         left = sum(self._left(t, arm) * len(t.development) for t in tasks for arm in space.arms)
-        long = LONG_WITH_TRUNK if space.values("backbone") else LONG
+        is_costly = any(step.shared and step.role != "scaler" for _, step in space.steps())
+        long = LONG_WITH_COSTLY_STEP if is_costly else LONG
+        long = LONG_WITH_TRUNK if space.values("backbone") else long
         self.jobs = [
             Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, n), number=n)
             for arm in (

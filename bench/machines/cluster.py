@@ -18,6 +18,7 @@ from bench.machines import gpus
 from bench.machines.identity import identity
 from bench.machines.memory import GB, Footprint, plan_memory
 from bench.machines.pool import Allotment
+from bench.machines.signals import without_rays_crash_handler
 from wtban.errors import InputError, listed
 
 LOOK_EVERY_S = 1
@@ -31,7 +32,7 @@ def joined(address: str, gpu_share: float | None) -> Iterator["Cluster"]:
     _knock(address)
     try:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), without_rays_crash_handler():
                 warnings.filterwarnings("ignore", module="ray")
                 ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
         except (RayError, OSError, RuntimeError, ValueError) as error:

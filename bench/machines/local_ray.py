@@ -13,6 +13,7 @@ import psutil
 from bench.machines import gpus
 from bench.machines.memory import Footprint, available_memory, plan_memory
 from bench.machines.pool import Allotment
+from bench.machines.signals import without_rays_crash_handler
 from bench.offline import environment, prepare_ray
 from wtban.errors import InputError
 
@@ -75,7 +76,11 @@ def local_ray(workers: int, store_bytes: float, n_gpus: int = 0) -> Iterator[Non
         (Path(name) / "ray_bootstrap_config.yaml").write_text("{}")
         threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         try:
-            with environment(HOME=name, **threads, **ANY_STORE), warnings.catch_warnings():
+            with (
+                environment(HOME=name, **threads, **ANY_STORE),
+                warnings.catch_warnings(),
+                without_rays_crash_handler(),
+            ):
                 warnings.filterwarnings("ignore", module="ray")
                 ray.init(
                     address="local",

@@ -39,7 +39,8 @@ def test_a_study_survives_a_dead_worker_a_stop_and_a_kill(finished, command, tmp
     max(family, key=lambda process: process.memory_info().rss).kill()  # it has TensorFlow
     wait_for_trials(log, 4)
     first.send_signal(signal.SIGTERM)
-    assert "run the same command to go on" in first.communicate(timeout=30)[1]
+    [message] = first.communicate(timeout=30)[1].strip().splitlines()
+    assert "run the same command to go on" in message and first.returncode == 130
     assert not survivors(family)
 
     second = start("--workers", 3)

@@ -35,11 +35,12 @@ def check_against_keras(name, module, tmp_path, top=False):
     build = getattr(keras.applications, name)
     published = build(include_top=top, weights=None)
     published.save_weights(file := tmp_path / "published.weights.h5")
-    body = build(include_top=False, weights=None, pooling="avg")
+    body = build(include_top=False, weights=None)
     body.set_weights(published.get_weights()[: len(body.weights)])
     images = np.random.default_rng(0).random((2, 80, 80), np.float32)
     colour = 255 * images[..., None].repeat(3, axis=3)
     expected = body(getattr(keras.applications, module).preprocess_input(colour)).numpy()
+    expected = expected.mean(axis=(1, 2))  # after ConvNeXt's last normalisation, as in the paper
     ours = DeepFeatures(f"{name}:{file}").fit_transform(images)
     np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
 
