@@ -15,6 +15,7 @@ from wtban.steps import Params
 
 # Pixels, over all trials, from which a study is long enough for pilots to be worth their time.
 LONG, LONG_WITH_COSTLY_STEP, LONG_WITH_TRUNK = 5e9, 5e8, 5e7
+FEW_ARMS = 7  # with more, one pilot each is enough to average over
 MOST_DRAWS = 200
 
 
@@ -33,7 +34,7 @@ class Estimate:
             for arm in (
                 space.arms if left * (record.plan.width or space.image_size**2) > long else ()
             )
-            for n in range(min(2, self._shares[arm]))
+            for n in range(min(2 if len(space.arms) <= FEW_ARMS else 1, self._shares[arm]))
         ]
 
     def add(self, pilot: Outcome, workers: int) -> str | None:
