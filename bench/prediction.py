@@ -89,8 +89,9 @@ def _entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entr
         found = _rows(path, model, model.columns)
     elif path.is_dir():
         found = list_entries(path, left_out)
+        outer = path.resolve().parts[:-3:-1]
         for entry in found:  # the innermost folder that is named after a class gives the label
-            folders = [*Path(entry.sample).parts[-2::-1], *path.resolve().parts[:-3:-1]]
+            folders = [*Path(entry.sample).parts[-2::-1], *outer]
             entry.label = _class_among(folders, model.classes)
             entry.sample = (path / entry.sample).as_posix()
     elif is_image(path):

@@ -46,13 +46,15 @@ class SavedModel:
 
     def predict_proba(self, images: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
         """`images` is (n, image_size, image_size), as `read_images` gives them, or a table."""
-        if self.takes == Kind.MASKED and masks is None:
+        takes = self.takes
+        if takes == Kind.MASKED and masks is None:
             raise InputError("This model needs a lung mask for each image.")
         *transformers, classifier = self.estimators
         samples = Samples(np.asarray(images, np.float64 if self.columns else np.float32), masks)
+        positions = np.arange(len(samples))
 
         def block(rows: slice) -> np.ndarray:
-            values = samples.take(np.arange(len(samples))[rows], self.takes)
+            values = samples.take(positions[rows], takes)
             for transformer in transformers:
                 values = transformer.transform(values)
             return probabilities(classifier, values)

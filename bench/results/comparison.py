@@ -33,10 +33,8 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
                 ]
                 headline |= dict(zip(SCORES, values, strict=True))
                 if name == "shuffled_labels" and len(row.probabilities) == 1:
-                    del (
-                        headline["ci_low"],
-                        headline["ci_high"],
-                    )  # they would omit the shuffle's luck
+                    # An interval would omit the shuffle's luck.
+                    del headline["ci_low"], headline["ci_high"]
                 table = metrics_table(estimates, scored.classes)
                 error = np.mean([calibration_error(scored.labels, p) for p in row.probabilities])
                 table.loc[len(table)] = ["overall", "calibration_error", error, np.nan, np.nan]

@@ -100,7 +100,7 @@ class Scored:
 
 
 def last_scored(record: Record) -> list[Scored]:
-    """One for each set of classes, the whole set first. None before any finals are complete."""
+    """One for each set of classes, the whole set first. Empty until any finals are complete."""
     for finals in reversed(record.finals):
         if all(key in record.outcomes for key in finals.keys):
             return [Scored(record, finals, suffix) for suffix in record.plan.leads]

@@ -76,9 +76,8 @@ class Chain:
         def fit() -> tuple[Any, Clock]:
             model, clock = self._build(step), Clock()
             with clock.charging(step.role):
-                if (
-                    getattr(model, "class_weight", None) is None
-                ):  # ours weight the classes themselves
+                # Ours weight the classes themselves.
+                if getattr(model, "class_weight", None) is None:
                     offered["sample_weight"] = balanced_weights(self._cut.labels)
                 self._fit(model, stage.fit, embedder=stage.embedder, **offered)
             return model, clock

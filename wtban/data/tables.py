@@ -83,9 +83,8 @@ def read_table(
         entries.append(
             entry := columns.entry(cell(cells, identifier) or f"row {line}", line, cells)
         )
-        entry.patient = entry.patient or cell(
-            cells, identifier
-        )  # rows that share one stay together
+        # Rows that share an identifier stay together.
+        entry.patient = entry.patient or cell(cells, identifier)
         entry.row = _numbers(sheet, line, cells, numbers, has_commas)
     return entries, [sheet.headings[number] for number in numbers]
 

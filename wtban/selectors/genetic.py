@@ -75,9 +75,8 @@ class GeneticSelector(ColumnSelector):
             _Subset(np.sort(rng.choice(width, min(self.k, width), replace=False)))
             for _ in range(self.population)
         ]
-        if (
-            self.start == "anova"
-        ):  # on the fitted rows, or the held ones would flatter these subsets
+        if self.start == "anova":
+            # On the fitted rows, or the held ones would flatter these subsets.
             ranked = anova(table[fit], labels[fit], None if groups is None else groups[fit]).scores
             pool, k = largest(ranked, SEED_POOL * self.k), min(self.k, width)
             drawn = (rng.choice(pool, k, replace=False) for _ in population[1:])
