@@ -32,6 +32,8 @@ class Audit(BaseModel):
     near_copies: int
     conflicting_groups: int
     with_patient: int = 0  # samples whose patient is known
+    patients_from: list[str] = []  # such as "file names"; each can follow "found in"
+    set_aside: dict[str, str] = {}  # why each of these columns is no feature
     groups: int = 0
     kept_out: int = 0  # of training, as their patient or a copy is in a given test set
     giveaways: list[Giveaway]
@@ -49,7 +51,7 @@ def audit(data: Dataset, splits: pd.DataFrame, kept_out: Sequence[int] = ()) -> 
         counts=counts,
         exact_copies=len(labels) - pictures,
         near_copies=pictures - len(np.unique(data.copies)),
-        with_patient=data.with_patient,
+        with_patient=sum(map(bool, data.patients)),
         groups=len(np.unique(data.groups)),
         kept_out=len(kept_out),
         conflicting_groups=copies.loc[copies["conflicting_labels"], "picture"].nunique(),

@@ -43,7 +43,7 @@ class Dataset:
     digests: list[str]  # equal for identical pictures
     masks: np.ndarray | None = None  # (n, side, side), true in the lungs
     columns: list[str] | None = None  # of a table
-    with_patient: int = 0  # samples whose patient is known
+    patients: list[str] = field(default_factory=list)  # "" where unknown; private
     splits: np.ndarray | None = None  # (n,) where the data comes split
     subgroups: dict[str, np.ndarray] = field(default_factory=dict)  # (n,) text, by column
     properties: dict[str, list] = field(default_factory=dict)  # of the files

@@ -85,7 +85,7 @@ def describe(
         "samples": [entry.sample for entry in entries],
         "copies": copies,
         "groups": _groups(copies, patients, other_ids),
-        "with_patient": sum(map(any, zip_longest(patients, other_ids))),
+        "patients": [own or other or "" for own, other in zip_longest(patients, other_ids)],
         "splits": np.array([e.split for e in entries]) if any(e.split for e in entries) else None,
         "subgroups": {name: _subgroup(entries, name) for name in entries[0].subgroups},
     }

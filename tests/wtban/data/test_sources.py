@@ -44,7 +44,7 @@ def essence(data):
 
 def test_a_patient_is_text_and_may_have_several_labels(folder):
     data = read(folder, MANIFEST, by="site")
-    assert (data.classes, data.groups.tolist(), data.with_patient) == (
+    assert (data.classes, data.groups.tolist(), sum(map(bool, data.patients))) == (
         ["Normal", "TB"],
         [0, 1, 0, 2],
         3,
