@@ -27,7 +27,7 @@ class Entry:
     sample: str  # a path relative to the data, or a row's ID; private
     label: str
     file: Path | None = None
-    mask: Path | None = None
+    mask: Path | tuple[Path, ...] | None = None  # a tuple has a file per lung
     row: np.ndarray | None = None  # of a feature table
     patient: str = ""
     split: str = ""

@@ -37,17 +37,19 @@ def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str,
     return images, {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def read_masks(files: Sequence[Path], side: int) -> np.ndarray:
-    """Resampled by nearest neighbour."""
-    masks = np.empty((len(files), side, side), bool)
+def read_masks(files: Sequence[Path | tuple[Path, ...]], side: int) -> np.ndarray:
+    """Resampled by nearest neighbour. A tuple holds one mask's parts, such as a file per lung."""
+    masks = np.zeros((len(files), side, side), bool)
 
     def read(index: int) -> None:
-        pixels, _ = _decode(files[index])
-        # Small values number the lungs, and large ones are grey edges.
-        inside = Image.fromarray(pixels >= (0.5 if pixels.max() <= 16 else pixels.max() / 2))
-        masks[index] = np.asarray(inside.resize((side, side), Image.Resampling.NEAREST))
+        parts = given if isinstance(given := files[index], tuple) else (given,)
+        for part in parts:
+            pixels, _ = _decode(part)
+            # Small values number the lungs, and large ones are grey edges.
+            inside = Image.fromarray(pixels >= (0.5 if pixels.max() <= 16 else pixels.max() / 2))
+            masks[index] |= np.asarray(inside.resize((side, side), Image.Resampling.NEAREST))
         if not masks[index].any():
-            raise InputError(f"The mask {files[index]} is empty. Replace it, or remove its image.")
+            raise InputError(f"The mask {parts[0]} is empty. Replace it, or remove its image.")
 
     _for_each(read, len(files))
     return masks
