@@ -14,8 +14,8 @@ import pandas as pd
 import wtban
 from wtban import plugins
 from wtban.data.dataset import Samples
-from wtban.data.duplicates import matches_a_sketch, sketch
 from wtban.data.images import read_images, read_masks
+from wtban.data.sketches import matches_a_sketch, sketch
 from wtban.errors import InputError, listed
 from wtban.models.backend import use_one_cpu_thread
 from wtban.models.base import probabilities

@@ -19,7 +19,7 @@ from bench.work.outage import Outage
 from bench.work.pilot import foresee
 from bench.work.sharing import Share, unshared
 from wtban.data.dataset import Samples
-from wtban.data.duplicates import sketch
+from wtban.data.sketches import sketch
 from wtban.data.splits import hold_out
 from wtban.registry import chain_of
 from wtban.saving import SavedModel

@@ -7,10 +7,11 @@ from PIL import Image
 from wtban.data import duplicates
 from wtban.data.audit import audit, copies_table
 from wtban.data.dataset import picture_digest
-from wtban.data.duplicates import group_copies, matches_a_sketch, sketch
+from wtban.data.duplicates import group_copies
 from wtban.data.folders import list_class_folders
 from wtban.data.images import read_images
 from wtban.data.phantoms import phantoms
+from wtban.data.sketches import matches_a_sketch, sketch
 
 
 def audit_of(data):
