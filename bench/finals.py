@@ -31,6 +31,8 @@ def check_arms(record: Record) -> None:
                 raise ArmFailed(
                     f"Every trial of arm {arm} failed, the first with: {trials[0].reason}. "
                     f"The others are in {record.folder / 'trials.csv'}."
+                    + " The same command tries them again."
+                    * trials[0].is_setback
                 )
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bench.work.outage import OUT_OF_MEMORY, TIMED_OUT, WORKER_DIED
 from wtban.seeds import digest
 from wtban.steps import Params
 
@@ -69,3 +70,9 @@ class Outcome(BaseModel):
     @property
     def cost_s(self) -> float:
         return sum(self.wall_s.values())
+
+    @property
+    def is_setback(self) -> bool:
+        """Whether it failed for a cause that may pass, and so is worth another try."""
+        causes = TIMED_OUT, WORKER_DIED, OUT_OF_MEMORY, "MemoryError", "ResourceExhaustedError"
+        return self.reason.startswith(causes)

@@ -4,18 +4,22 @@ import platform
 import re
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import psutil
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import wtban
-from bench.cutting import kept_out
+from bench.cutting import kept_out, make_tasks
 from bench.export import write_csv
 from bench.jobs import Job
-from bench.record import PLAN, Plan, Record
+from bench.record import ARRAYS, PLAN, DamagedArrays, Plan, Record, Regrouping, write_arrays
 from bench.settings import Protocol, Settings, option
 from bench.tasks import Task, splits_table
 from search_spaces import Space
@@ -71,16 +75,70 @@ def default_folder(settings: Settings, plan: Plan) -> Path:
     return Path("studies") / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}-{tag}"
 
 
-def open_or_begin(folder: Path, plan: Plan, data: Dataset, tasks: list[Task]) -> Record:
-    arrays = _arrays(data, tasks)
-    if (folder / PLAN).exists():
-        record = Record(folder)
-        _check_same(record, plan, arrays)
-    else:
-        record = Record.create(folder, plan, arrays)
+def stored_study(
+    folder: Path, plan: Plan, data: Dataset, protocol: Protocol
+) -> tuple[Record, list[Task]] | None:
+    """The study that the folder holds, with its own tasks. `data` gets that study's groups."""
+    if not (folder / PLAN).exists():
+        return None
+    record, todays_groups = Record(folder), data.groups
+    _check_same(record, plan, len(data.labels))
+    try:
+        data.groups = record.arrays["groups"]
+    except DamagedArrays:
+        _restore_arrays(record, data, make_tasks(data, protocol, plan.space))
+    tasks = make_tasks(data, protocol, plan.space)
+    if not all(
+        np.array_equal(record.arrays.get(name, []), values)
+        for name, values in _arrays(data, tasks).items()
+        if name != "mean_image"
+    ):
+        raise _another_study(record, ["the given splits or the subgroups differ"])
+    if (regrouping := _regrouping(data.groups, todays_groups, tasks)) != record.regrouping:
+        record.append(regrouping)
+    return record, tasks
+
+
+def open_or_begin(
+    folder: Path, plan: Plan, data: Dataset, tasks: list[Task], protocol: Protocol
+) -> tuple[Record, list[Task]]:
+    record, tasks = stored_study(folder, plan, data, protocol) or (
+        Record.create(folder, plan, _arrays(data, tasks)),
+        tasks,
+    )
+    write_file_lists(folder, data, tasks)
+    return record, tasks
+
+
+def write_file_lists(folder: Path, data: Dataset, tasks: list[Task]) -> None:
     write_csv(splits_table(data, tasks), folder / "splits.csv")
     write_csv(copies_table(data, kept_out(data, tasks)), folder / "audit_files.csv")
-    return record
+
+
+def _regrouping(stored: np.ndarray, today: np.ndarray, tasks: list[Task]) -> Regrouping:
+    groups = np.max(stored) + 1
+    links = coo_array(
+        (np.ones(len(stored)), (stored, groups + today)), (groups + np.max(today) + 1,) * 2
+    )
+    count, _ = connected_components(links, directed=False)
+    exposed = [task.test[np.isin(today[task.test], today[task.development])] for task in tasks]
+    return Regrouping(joined=groups - count, exposed=len(np.unique(np.concatenate(exposed))))
+
+
+def _restore_arrays(record: Record, data: Dataset, tasks: list[Task]) -> None:
+    """Only if today's splits are the study's own: others would test on what it has seen."""
+    splits, stored = splits_table(data, tasks), record.plan.audit
+    now, file = audit(data, splits), record.folder / "splits.csv"
+    same = (now.counts, now.groups) == (stored.counts, stored.groups)
+    with suppress(OSError, ValueError):
+        listed_there = pd.read_csv(file, usecols=["split"])["split"].tolist()
+        same &= listed_there == splits["split"].tolist()[: len(listed_there)]
+    if not same:
+        raise InputError(
+            f"{record.folder / ARRAYS} is damaged, and today's reading of the data gives other "
+            "splits. Restore it from a backup, or give a new --out."
+        )
+    write_arrays(record.folder, _arrays(data, tasks))
 
 
 def describe_hardware() -> str:
@@ -130,7 +188,7 @@ def _differences(old: Plan, new: Plan) -> list[str]:
     return [name for name in was | now if was.get(name) != now.get(name)]
 
 
-def _check_same(record: Record, new: Plan, arrays: dict[str, np.ndarray]) -> None:
+def _check_same(record: Record, new: Plan, samples: int) -> None:
     old = record.plan
     changes = [
         f"{option(name)} was {before} and is now {after}"
@@ -144,17 +202,14 @@ def _check_same(record: Record, new: Plan, arrays: dict[str, np.ndarray]) -> Non
         changes.append(f"the search space differs in {listed(_differences(old, new))}")
     if old.fingerprint != new.fingerprint:
         changes.append(
-            f"the images, labels or masks differ ({len(record.arrays['labels'])} images then, "
-            f"{len(arrays['labels'])} now)"
+            f"its {old.noun}, labels or masks differ from the {samples} that are read now"
         )
-    elif not changes and not all(
-        np.array_equal(record.arrays.get(name, []), values)
-        for name, values in arrays.items()
-        if name != "mean_image"
-    ):
-        changes.append("the patients, splits or subgroups differ")
     if changes:
-        raise InputError(
-            f"{record.folder} holds another study: {'; '.join(changes)}. "
-            "Undo that to go on with it, or give a new --out."
-        )
+        raise _another_study(record, changes)
+
+
+def _another_study(record: Record, changes: list[str]) -> InputError:
+    return InputError(
+        f"{record.folder} holds another study: {'; '.join(changes)}. "
+        "Undo that to go on with it, or give a new --out."
+    )

@@ -76,6 +76,8 @@ def make_recipe(
 
     @cache
     def fetched(backbone: Value) -> str:
+        if settings.dry_run:
+            return source_of(str(backbone)).name()
         name = _fetch(str(backbone), console)
         trunks[name] = cache_file(name)
         return name

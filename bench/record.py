@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -73,7 +75,19 @@ class Finals(BaseModel):
     keys: list[str]
 
 
-_Entry: TypeAdapter[Outcome | Finals] = TypeAdapter(Outcome | Finals)
+class Regrouping(BaseModel):
+    """What a later reading of the data would join, which the stored splits keep apart."""
+
+    joined: int  # groups fewer
+    exposed: int  # test samples whose group is then in training too
+
+
+class DamagedArrays(InputError):
+    """They can be computed again, from the data."""
+
+
+Entry = Outcome | Finals | Regrouping
+_Entry: TypeAdapter[Entry] = TypeAdapter(Entry)
 
 
 class Record:
@@ -83,37 +97,40 @@ class Record:
         self.outcomes: dict[str, Outcome] = {}
         self.finals: list[Finals] = []
         self.folds: dict[str, list[Outcome]] = {}  # that unfinished jobs have handed in
+        self.setbacks: list[Outcome] = []  # even those that a later try made good
+        self.retries: dict[str, Job] = {}
+        self.regrouping = Regrouping(joined=0, exposed=0)
+        self.damaged_lines = 0  # their jobs count as not yet run
         # A line counts once its newline is written; a crash may have left half of one.
-        *lines, _ = (folder / LOG).read_bytes().split(b"\n")
+        *lines, _ = ((folder / LOG).read_bytes() if (folder / LOG).exists() else b"").split(b"\n")
         self._size = sum(len(line) + 1 for line in lines)
-        for number, line in enumerate(lines, 1):
+        for line in filter(bytes.strip, lines):
             try:
                 self._remember(_Entry.validate_json(line))
             except ValidationError:
-                raise InputError(
-                    f"Line {number} of {folder / LOG} is damaged. Delete that line, and its job "
-                    "will be run again."
-                ) from None
+                self.damaged_lines += 1
 
     @classmethod
     def create(cls, folder: Path, plan: Plan, arrays: Mapping[str, Any]) -> "Record":
-        packed = io.BytesIO()
-        np.savez_compressed(packed, **arrays)
-        write_durably(folder / ARRAYS, packed.getvalue())
+        write_arrays(folder, arrays)
         (folder / LOG).touch()
         write_durably(folder / PLAN, plan.model_dump_json(indent=1))  # last: it marks a study
         return cls(folder)
 
-    def append(self, entry: Outcome | Finals) -> None:
+    def append(self, entry: Entry) -> None:
         line = entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
-        with (self.folder / LOG).open("r+b") as log:
+        with (self.folder / LOG).open("ab") as log:
             log.truncate(self._size)
-            log.seek(self._size)
             log.write(line)
             log.flush()
             os.fsync(log.fileno())
         self._size += len(line)
         self._remember(entry)
+
+    def reopen_setbacks(self) -> None:
+        """Take the jobs that failed for a passing cause as not yet run."""
+        for key in [key for key, outcome in self.outcomes.items() if outcome.is_setback]:
+            self.retries[key] = self.outcomes.pop(key).job
 
     def trials(self, task: str | None = None, arm: str | None = None) -> list[Outcome]:
         found = [
@@ -136,17 +153,32 @@ class Record:
     def arrays(self) -> dict[str, np.ndarray]:
         """`labels`, `groups`, `mean_image`, `test_<task>`, `validation_<task>`,
         `subgroup_<number>` and, for phantoms, `findings`."""
-        with np.load(self.folder / ARRAYS) as stored:
-            return dict(stored)
+        try:
+            with np.load(self.folder / ARRAYS) as stored:
+                return dict(stored)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise DamagedArrays(
+                f"{self.folder / ARRAYS} is damaged or missing. Run the study's command again, "
+                "which computes it from the data."
+            ) from None
 
-    def _remember(self, entry: Outcome | Finals) -> None:
+    def _remember(self, entry: Entry) -> None:
         if isinstance(entry, Finals):
             self.finals.append(entry)
+        elif isinstance(entry, Regrouping):
+            self.regrouping = entry
         elif entry.status == "paused":
             self.folds.setdefault(entry.job.key, []).extend(entry.folds)
         else:
             self.outcomes[entry.job.key] = entry
             self.folds.pop(entry.job.key, None)
+            self.setbacks += [entry] * entry.is_setback
+
+
+def write_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)
+    write_durably(folder / ARRAYS, packed.getvalue())
 
 
 def best_of(trials: list[Outcome]) -> Outcome | None:

@@ -22,6 +22,9 @@ def main(
     data: Annotated[
         File, _option("PATH", "Class folders, a manifest, or a feature table. Default: phantoms.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the data is read and what would run.")
+    ] = False,
     trials: Annotated[
         Count, _option("N", "Trials, shared equally by the arms. Default: the space's.")
     ] = None,

@@ -9,6 +9,7 @@ from bench.finals import begin_finals
 from bench.jobs import Job, Outcome
 from bench.record import Record
 from bench.search import ArmSearch
+from bench.work.outage import WORKER_DIED
 
 MAX_TRIES = 3
 
@@ -26,6 +27,7 @@ class Schedule:
         """`worker_seconds` is the time budget over all workers, which the arms share equally."""
         self._record, self._on_outcome = record, on_outcome
         plan = record.plan
+        record.reopen_setbacks()
         self._queue = deque(job for job in plan.replay or [] if job.key not in record.outcomes)
         self._queue.extend(pilots)
         self._searches = [
@@ -82,7 +84,7 @@ class Schedule:
             del self._running[job.key]
             self._queue.appendleft(job)
         else:
-            self.fail(key, f"Its worker died {MAX_TRIES} times, perhaps for lack of memory")
+            self.fail(key, f"{WORKER_DIED} {MAX_TRIES} times, perhaps for lack of memory")
 
     def fail(self, key: str, reason: str, spent_s: float = 0) -> None:
         job, _ = self._running[key]

@@ -29,7 +29,9 @@ class ArmSearch:
         arms, tasks = self._plan.arms, list(self._plan.tasks)
         self._first = arms.index(arm) * len(tasks) + tasks.index(task)
         self._stride = len(arms) * len(tasks)
-        recorded = [trial.job.number // self._stride + 1 for trial in record.trials(task, arm)]
+        begun = [*record.retries.values(), *(trial.job for trial in record.trials())]
+        own = (job for job in begun if (job.kind, job.task, job.arm) == ("trial", task, arm))
+        recorded = [job.number // self._stride + 1 for job in own]
         self.total = max([self._plan.space.shares(trials_per_task)[arm], *recorded])
         self.asked = 0
         self._told: list[Outcome] = []
@@ -43,13 +45,17 @@ class ArmSearch:
                     return None
                 self._tell(outcome)
             known = self._recorded(self.asked)
-            job = self._ask(known.job.params if known else None)
+            begun = known.job if known else self._record.retries.get(self._key(self.asked))
+            job = self._ask(begun.params if begun else None)
             if not known:
-                return job
+                return begun or job
         return None
 
     def _recorded(self, n: int) -> Outcome | None:
-        return self._record.outcomes.get(f"trial-{self._first + n * self._stride}")
+        return self._record.outcomes.get(self._key(n))
+
+    def _key(self, n: int) -> str:
+        return f"trial-{self._first + n * self._stride}"
 
     def _ask(self, known: Params | None) -> Job:
         protocol = self._plan.protocol

@@ -52,6 +52,7 @@ class Settings(Protocol):
     time_budget: Annotated[float, Field(gt=0)] | None = None  # seconds
     trial_timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None  # seconds
     test: bool = True
+    dry_run: bool = False
     backbone: Backbone | None = None
     region: Literal["lungs", "whole"] | None = None
     full_size: bool | None = None  # by default, if there is a GPU

@@ -21,7 +21,7 @@ from bench.machines.local_ray import Machine
 from bench.machines.memory import Footprint
 from bench.machines.pool import Allotment, Pool
 from bench.offline import prepare_ray_for_cluster
-from bench.planning import default_folder, make_plan, open_or_begin
+from bench.planning import default_folder, make_plan, open_or_begin, stored_study, write_file_lists
 from bench.recipe import Recipe, make_recipe
 from bench.record import Record, locked
 from bench.report import rebuild
@@ -29,7 +29,7 @@ from bench.results.summary import Results
 from bench.schedule import Schedule
 from bench.settings import Settings, read_settings
 from bench.tasks import Task
-from bench.terminal import ProgressBar, show_results, show_start
+from bench.terminal import ProgressBar, show_data, show_dry_run, show_results, show_start
 from bench.tracking import Tracker
 from bench.tracking_uri import checked_uri
 from bench.work.execution import Inputs
@@ -51,9 +51,10 @@ class _Study:
     tasks: list[Task]
 
 
-def run_study(*, quiet: bool = False, **options: Any) -> Results:
+def run_study(*, quiet: bool = False, **options: Any) -> Results | None:
     """Do what `python -m bench.run` does. Options have the same names, with underscores;
-    `--no-test` is `test=False`. Bad input raises `wtban.InputError` before any work starts."""
+    `--no-test` is `test=False`. Bad input raises `wtban.InputError` before any work starts.
+    A dry run gives None."""
     console = make_console(quiet)
     settings = read_settings(options)
     uri = checked_uri(settings.tracking_uri)
@@ -68,8 +69,16 @@ def run_study(*, quiet: bool = False, **options: Any) -> Results:
         plan = make_plan(settings, recipe.space, recipe.replay, data, tasks, recipe.scaled_down)
         folder = settings.out or default_folder(settings, plan)
         with _naming_a_full_disk(folder), locked(folder):
-            record = open_or_begin(folder, plan, data, tasks)
-            show_start(console, record, allotment, data.notes, pool.notices)
+            if settings.dry_run:
+                if stored := stored_study(folder, plan, data, settings):
+                    plan, tasks = stored[0].plan, stored[1]
+                write_file_lists(folder, data, tasks)
+                show_data(console, plan, len(source), data.notes, stored and stored[0])
+                show_dry_run(console, plan, recipe.trials, allotment, folder)
+                return None
+            record, tasks = open_or_begin(folder, plan, data, tasks, settings)
+            show_data(console, record.plan, len(source), data.notes, record)
+            show_start(console, record, allotment, pool.notices)
             study = _Study(settings, recipe, pool, allotment, data, tasks)
             tracker = _run_jobs(study, record, uri, console)
             results = rebuild(record)
@@ -84,6 +93,8 @@ def run_study(*, quiet: bool = False, **options: Any) -> Results:
 
 
 def _pool(settings: Settings) -> AbstractContextManager[Pool]:
+    if settings.dry_run:
+        return nullcontext(Machine(None))
     if not (address := settings.address or ("auto" if IN_RAY_JOB in os.environ else None)):
         return nullcontext(Machine(settings.gpus_per_trial))
     prepare_ray_for_cluster()

@@ -63,6 +63,7 @@ def splits_table(data: Dataset, tasks: list[Task]) -> pd.DataFrame:
                 "sample": data.samples,
                 "label": np.array(data.classes)[data.labels],
                 "group": data.groups,
+                "patient": data.patients or "",
                 "split": "train",
                 "fold": pd.array([None] * len(data.samples), "Int64"),
             }

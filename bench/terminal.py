@@ -1,6 +1,8 @@
 """What a study shows while it runs, and afterwards."""
 
 import time
+from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 from rich import box, progress
@@ -10,11 +12,11 @@ from rich.table import Table
 
 from bench.jobs import Outcome
 from bench.machines.pool import Allotment
-from bench.record import Record
+from bench.record import Plan, Record
 from bench.results.display import readable
-from bench.results.protocol import describe_splits
+from bench.results.protocol import counts_table, describe_reading, describe_splits
 from bench.results.summary import Results
-from bench.results.verdict import SYNTHETIC, describe_params, scaling
+from bench.results.verdict import SYNTHETIC, data_warnings, describe_params, regrouped, scaling
 from bench.tasks import MAIN
 from wtban.errors import listed
 
@@ -88,19 +90,17 @@ class ProgressBar:
             self._best[arm] = max(score, self._best.get(arm, 0))
 
 
-def show_start(
-    console: Console, record: Record, allotment: Allotment, notes: list[str], notices: list[str]
+def show_data(
+    console: Console, plan: Plan, samples: int, notes: list[str], stored: Record | None
 ) -> None:
-    plan, audit = record.plan, record.plan.audit
+    audit = plan.audit
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
     parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
     width = f" and {plan.width} features" if plan.width else ""
-    console.print(
-        f"{len(record.arrays['labels'])} {plan.noun}{width} of {listed(plan.classes)}: {parts}."
-    )
+    console.print(f"{samples} {plan.noun}{width} of {listed(plan.classes)}: {parts}.")
     if plan.synthetic:
         console.print(SYNTHETIC, style="yellow")
-    for fact in notes + describe_splits(plan):
+    for fact in notes + describe_reading(plan) + describe_splits(plan):
         console.print(fact)
     if audit.left_out:
         reasons = ", ".join(f"{count} {reason}" for reason, count in audit.left_out.items())
@@ -108,7 +108,31 @@ def show_start(
     for suffix, task in plan.leads.items():
         if suffix:
             console.print(f"Rows that end in {suffix}: {' against '.join(plan.classes_of(task))}.")
-    for notice in scaling(plan) + notices:
+    for notice in scaling(plan) + (regrouped(stored) if stored else []):
+        console.print(f"! {notice}", style="yellow")
+
+
+def show_dry_run(
+    console: Console, plan: Plan, trials: int, allotment: Allotment, folder: Path
+) -> None:
+    show_table(console, f"{plan.noun.capitalize()} by split", counts_table(plan))
+    counts = Counter(job.arm for job in plan.replay) if plan.replay else plan.space.shares(trials)
+    arms = pd.DataFrame({"arm": list(counts), "trials": list(counts.values())})
+    title = (
+        f"What would run, in each of {len(plan.tasks)} task(s), on {allotment.workers} worker(s)"
+    )
+    show_table(console, title, arms)
+    console.print()
+    for warning in data_warnings(plan):
+        console.print(f"! {warning}", style="yellow")
+    console.print(f"Nothing was run. In {folder}: splits.csv, audit_files.csv")
+
+
+def show_start(console: Console, record: Record, allotment: Allotment, notices: list[str]) -> None:
+    plan = record.plan
+    if record.damaged_lines:
+        notices = [*notices, f"{record.damaged_lines} damaged line(s) of the record are ignored."]
+    for notice in notices:
         console.print(f"! {notice}", style="yellow")
     workers, lanes = allotment.workers, len(plan.tasks) * len(plan.arms)
     if not plan.replay and workers > lanes * plan.protocol.lag:

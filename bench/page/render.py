@@ -10,7 +10,7 @@ from bench.page import final_figures, search_figures
 from bench.page.canvas import data_uri, styled
 from bench.results.display import readable
 from bench.results.paper_tables import describe_rates
-from bench.results.protocol import describe_splits
+from bench.results.protocol import counts_table, describe_reading, describe_splits
 from bench.results.summary import LONG_TABLES, Results
 from bench.results.verdict import describe_params
 from bench.tasks import MAIN
@@ -42,7 +42,7 @@ def write_report(results: Results) -> None:
         for name, table in results.tables.items()
         if name not in (*LONG_TABLES, "metrics")
     }
-    tables["counts"] = _counts(results)
+    tables["counts"] = readable(counts_table(record.plan))
     best = [trial for arm in record.plan.arms if (trial := record.best_trial(MAIN, arm))]
     page = fill(
         "report",
@@ -53,6 +53,7 @@ def write_report(results: Results) -> None:
         best={trial.job.arm: describe_params(trial.job.params) for trial in best},
         tables=tables,
         splits=describe_splits(record.plan),
+        reading=describe_reading(record.plan),
         rates=describe_rates(results.scored) if results.scored else "",
         metrics=_metrics(results.tables.get("metrics")),
         figures=figures,
@@ -68,17 +69,6 @@ def fill(template: str, **values: object) -> str:
         trim_blocks=True,
     )
     return templates.get_template(f"{template}.html.jinja").render(**values)
-
-
-def _counts(results: Results) -> pd.DataFrame:
-    plan = results.record.plan
-    rows = [
-        [task, split, *(counts[split].get(name, 0) for name in plan.classes)]
-        for task, counts in plan.audit.counts.items()
-        for split in ("train", "validation", "test")
-        if split in counts
-    ]
-    return pd.DataFrame(rows, columns=["Task", "Split", *plan.classes])
 
 
 def _metrics(table: pd.DataFrame | None) -> dict[str, pd.DataFrame]:

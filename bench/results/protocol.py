@@ -1,5 +1,7 @@
 """How the data was cut, in plain sentences."""
 
+import pandas as pd
+
 from bench.cutting import LEAST_GIVEN_VALIDATION
 from bench.record import Plan
 from bench.tasks import MAIN
@@ -29,14 +31,43 @@ def describe_splits(plan: Plan) -> list[str]:
         found.append(
             f"Learning curves have {listed(sizes, 30)} {plan.noun} for training and validation."
         )
-    if audit.with_patient and not plan.width:
-        found.append(
-            f"The patient is known for {audit.with_patient} images. There are {audit.groups} "
-            "groups, and none crosses a split."
-        )
     if audit.exact_copies or audit.near_copies:
         found.append(
             f"{audit.exact_copies} exact and {audit.near_copies} near copies stay on the same "
             "side of each split as their originals."
         )
     return found
+
+
+def describe_reading(plan: Plan) -> list[str]:
+    """How patients were found, and which columns were set aside."""
+    audit = plan.audit
+    if plan.synthetic:
+        return []
+    if audit.with_patient:
+        where = f" in {' and '.join(audit.patients_from)}," * bool(audit.patients_from)
+        patients = (
+            f"Patients were found{where} for {audit.with_patient} {plan.noun}. With their copies, "
+            f"the {plan.noun} form {audit.groups} groups, and no group crosses a split."
+        )
+    else:
+        option = "--patient-column" if plan.width else "--pattern or a manifest's patient column"
+        patients = (
+            f"No patients were found, so different {plan.noun} are taken to be of different "
+            f"people. If that is not so, name the patients with {option}."
+        )
+    return [
+        patients,
+        *(f"The column {name} is set aside: {why}." for name, why in audit.set_aside.items()),
+    ]
+
+
+def counts_table(plan: Plan) -> pd.DataFrame:
+    rows = [
+        [task, split, *(counts[split].get(name, 0) for name in plan.classes)]
+        for task, counts in plan.audit.counts.items()
+        for split in ("train", "validation", "test")
+        if split in counts
+    ]
+    # A space marks a heading as the user's own text.
+    return pd.DataFrame(rows, columns=["task", "split", *(f"{name} " for name in plan.classes)])

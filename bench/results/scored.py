@@ -102,7 +102,7 @@ class Scored:
 def last_scored(record: Record) -> list[Scored]:
     """One for each set of classes, the whole set first. Empty until any finals are complete."""
     for finals in reversed(record.finals):
-        if all(key in record.outcomes for key in finals.keys):
+        if all(key in record.outcomes for key in _needs(finals)):
             return [Scored(record, finals, suffix) for suffix in record.plan.leads]
     return []
 
@@ -110,3 +110,7 @@ def last_scored(record: Record) -> list[Scored]:
 def times_scored(record: Record) -> int:
     """How many different sets of finalists have met the test set."""
     return len({tuple(finals.finalists) for finals in record.finals if finals.finalists})
+
+
+def _needs(finals: Finals) -> list[str]:
+    return [*finals.keys, *(f"trial-{number}" for number in finals.finalists)]

@@ -8,7 +8,6 @@ import pandas as pd
 from bench.record import Plan, Record
 from bench.results.comparison import balanced_estimate
 from bench.results.scored import Scored, times_scored
-from bench.work.outage import TIMED_OUT
 from search_spaces import Range
 from wtban.errors import InputError, listed
 from wtban.registry import chain_of
@@ -80,24 +79,37 @@ def performance(scored: Scored) -> str:
 def warnings(record: Record, panels: list[Scored]) -> list[str]:
     """What a reader must know before quoting a score."""
     plan, scored = record.plan, panels[0] if panels else None
-    found = [warning for panel in panels for warning in _shortcut(panel)] + scaling(plan)
+    found = regrouped(record) + [warning for panel in panels for warning in _shortcut(panel)]
+    found += scaling(plan)
     if plan.synthetic:
         found.append(SYNTHETIC)
     if (looks := times_scored(record)) > 1:
         found.append(f"This test set has been scored {looks} times. Say so when you quote it.")
-    if scored and (later := len(record.trials()) - scored.finals.after_trials):
+    if scored and (later := len(record.trials()) - scored.finals.after_trials) > 0:
         found.append(f"The test scores and the saved model predate the last {later} trials.")
+    if record.finals and (not scored or len(record.trials()) < scored.finals.after_trials):
+        found.append("The record lacks some jobs. Run the study's command again to complete it.")
     is_drawn = scored and not scored.nested and "test" not in plan.own_splits
     if scored and is_drawn and len(scored.labels) < SMALL_TEST_SET:
         found.append(
             f"{len(scored.labels)} test {plan.noun} leave wide intervals. For a data set this "
             "small, use --outer-folds 5, which tests on them all."
         )
-    for giveaway in plan.audit.giveaways:
+    found += data_warnings(plan)
+    if flat := list(dict.fromkeys(t.job.arm for t in record.trials() if t.constant_scores)):
         found.append(
-            f"The files' {giveaway.property} predicts the class: of {giveaway.files} with "
-            f"{giveaway.value}, {giveaway.share:.0%} are {giveaway.label}."
+            f"The selector of {listed(flat)} gave every feature the same score, so what it keeps "
+            "is arbitrary."
         )
+    return found + _failures(record, scored) + (_gaps(scored) + _edges(scored) if scored else [])
+
+
+def data_warnings(plan: Plan) -> list[str]:
+    found = [
+        f"The files' {giveaway.property} predicts the class: of {giveaway.files} with "
+        f"{giveaway.value}, {giveaway.share:.0%} are {giveaway.label}."
+        for giveaway in plan.audit.giveaways
+    ]
     if conflicts := plan.audit.conflicting_groups:
         found.append(f"{conflicts} picture(s) appear under several labels; see audit_files.csv.")
     if count := plan.audit.kept_out:
@@ -105,12 +117,19 @@ def warnings(record: Record, panels: list[Scored]) -> list[str]:
             f"{count} {plan.noun} share a patient or a picture with a test set, and were kept out "
             "of its training; see audit_files.csv."
         )
-    if flat := list(dict.fromkeys(t.job.arm for t in record.trials() if t.constant_scores)):
-        found.append(
-            f"The selector of {listed(flat)} gave every feature the same score, so what it keeps "
-            "is arbitrary."
-        )
-    return found + _failures(record, scored) + (_gaps(scored) + _edges(scored) if scored else [])
+    return found
+
+
+def regrouped(record: Record) -> list[str]:
+    joined, exposed = record.regrouping.joined, record.regrouping.exposed
+    if not joined:
+        return []
+    return [
+        f"This study keeps the splits that it began with, but today's reading joins {joined} of "
+        f"its groups to others. {exposed} test {record.plan.noun} then share a patient or a "
+        "picture with training, which can inflate the scores. For a fair score, begin again with a "
+        "new --out."
+    ]
 
 
 def describe_params(params: Params) -> str:
@@ -154,10 +173,11 @@ def _failures(record: Record, scored: Scored | None) -> list[str]:
         if failed := [outcome for outcome in jobs if outcome.status == "failed"]:
             reason = failed[0].reason.splitlines()[0]
             found.append(f"{len(failed)} {name}(s) failed, the first with: {reason}.")
-    if any("memory" in outcome.reason.lower() for outcome in record.outcomes.values()):
-        found.append("Memory may have run out, so the same seed may not give the same study.")
-    if any(TIMED_OUT in outcome.reason for outcome in record.outcomes.values()):
-        found.append("A job met the time limit, so the same seed may not give the same study.")
+    if record.setbacks:
+        found.append(
+            "A job ran out of time or memory, or lost its worker, so the same seed may not give "
+            "the same study. The same command tries such jobs again."
+        )
     return found
 
 

@@ -73,9 +73,8 @@ def sleeping_trials(
 
     settings, space, data = Settings(lag=lag), load_space("selectors"), phantoms(None, 9).load(16)
     tasks = make_tasks(data, settings, space)
-    record = open_or_begin(
-        folder / "study", make_plan(settings, space, None, data, tasks), data, tasks
-    )
+    plan = make_plan(settings, space, None, data, tasks)
+    record, _ = open_or_begin(folder / "study", plan, data, tasks, settings)
     open_client(uri := f"sqlite:///{folder}/m.db")
     timeline, tracker = Timeline([]), Tracker(uri, record)
 

@@ -48,6 +48,7 @@ def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float
         where = {"out": Path(name) / "study", "tracking_uri": f"sqlite:///{name}/mlflow.db"}
         results = run_study(trials=trials, seed=seed, test=False, quiet=True, **where, **options)
         wall = time.perf_counter() - started
+        assert results
         record = results.record
         test_rows = record.arrays[f"test_{MAIN}"]
     winner, side = record.best_trial(MAIN), record.plan.space.image_size

@@ -15,7 +15,7 @@ from bench.jobs import Job, Outcome
 from bench.tasks import Task
 from bench.work.chain import Chain, Cut, Stage
 from bench.work.describing import describe, pool, selection, top_features, total_seconds
-from bench.work.outage import Outage
+from bench.work.outage import OUT_OF_MEMORY, Outage
 from bench.work.pilot import foresee
 from bench.work.sharing import Share, unshared
 from wtban.data.dataset import Samples
@@ -202,6 +202,8 @@ class Executor:
 def _reason(error: Exception) -> str:
     """Without folders, which may name the user: reasons go into MLflow and the report."""
     text = re.sub(r"(?<![\w.:/])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+", "", str(error).strip()[:2000])
-    if type(error).__name__ == "ResourceExhaustedError":  # TensorFlow's, with a page of context
-        text = "Out of memory. On a GPU, raise --gpus-per-trial or lower batch_size"
+    if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
+        return (
+            f"{OUT_OF_MEMORY}. Lower --workers or batch_size or, on a GPU, raise --gpus-per-trial"
+        )
     return f"{type(error).__name__}: {text}"[:500]

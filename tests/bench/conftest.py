@@ -49,7 +49,8 @@ def simulate(space):
         settings, checked = read_settings(options), Space.model_validate(space)
         checked = for_table(checked, len(data.columns)) if data.columns else checked
         tasks = make_tasks(data, settings, checked)
-        record = open_or_begin(folder, make_plan(settings, checked, None, data, tasks), data, tasks)
+        plan = make_plan(settings, checked, None, data, tasks)
+        record, tasks = open_or_begin(folder, plan, data, tasks, settings)
         ran, cache, running, rng = [], {}, [], random.Random(workers)
         trials = settings.trials or checked.trials
         schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)

@@ -79,11 +79,12 @@ def test_a_given_test_set_is_kept_and_its_patients_stay_out_of_training(simulate
         "row 103",
     }
     assert any("2 rows share a patient" in warning for warning in results.warnings)
-    assert not any(b"secret" in f.read_bytes() for f in results.folder.rglob("*") if f.is_file())
+    files = (file for file in results.folder.rglob("*") if file.is_file())
+    assert {file.name for file in files if b"secret" in file.read_bytes()} == {"splits.csv"}
     with pytest.raises(InputError, match="has its own test set"):
         simulate(tmp_path / "other", data, outer_folds=3)
-    frame.loc[200, "patient"] = "secret201"
-    with pytest.raises(InputError, match="patients, splits or subgroups differ"):
+    frame.loc[200, "split"] = "test"
+    with pytest.raises(InputError, match="given splits or the subgroups differ"):
         simulate(tmp_path / "study", load(frame, tmp_path))
 
 

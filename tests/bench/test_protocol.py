@@ -111,7 +111,7 @@ def test_a_changed_study_is_refused_with_what_changed(simulate, space, data, tmp
     simulate(tmp_path, data, stop_after=0)
     with pytest.raises(InputError, match="--seed was 0 and is now 3"):
         simulate(tmp_path, data, seed=3)
-    with pytest.raises(InputError, match=r"images, labels or masks differ \(160 images then, 164"):
+    with pytest.raises(InputError, match="images, labels or masks differ from the 164"):
         simulate(tmp_path, phantoms(per_class=41).load(32))
     space["parameters"]["epochs"] = 5
     with pytest.raises(InputError, match="search space differs in epochs"):
