@@ -1,5 +1,6 @@
 """Decoding image files into square grey arrays."""
 
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ import joblib
 import numpy as np
 from PIL import Image, ImageOps
 
+from wtban.data.deep_colour import read_deep_colour
 from wtban.errors import InputError
 from wtban.seeds import digest
 
@@ -19,6 +21,10 @@ PATIENT = "patient"  # among the properties; private
 MAX_PIXELS = 64_000_000
 MAX_THREADS = 8  # each may hold a full-size image
 TIFF_POLARITY = 262  # the tag; at 0, white is zero
+# With no preamble, a file opens on an element of group 2 or 8: a tag, then a type or a length.
+BARE_DICOM = re.compile(
+    rb"[\x02\x08]\0[\0-\x20]\0(UL|UI|CS|OB|DA|TM|.\0\0\0)|\0\x08\0.(UL|UI|CS)", re.S
+)
 
 
 def is_image(file: Path) -> bool:
@@ -126,6 +132,8 @@ def _read_picture(file: Path) -> tuple[np.ndarray, str, str]:
             raise Image.DecompressionBombError
         if kind != "MPO" and getattr(image, "is_animated", False):  # a camera's preview is harmless
             raise ValueError("it has several frames")
+        if (deep := read_deep_colour(file, image)) is not None:
+            return deep, kind, mode
         is_negative = mode.startswith("I;16") and image.getexif().get(TIFF_POLARITY) == 0
         ImageOps.exif_transpose(image, in_place=True)
         if mode == "L" or mode.startswith("I;16"):  # converting to "L" would clip 16 bits to white
@@ -143,4 +151,5 @@ def _is_dicom(file: Path) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as stream:
-        return stream.read(132)[128:] == b"DICM"
+        start = stream.read(132)
+    return start[128:] == b"DICM" or bool(BARE_DICOM.match(start))

@@ -1,3 +1,7 @@
+import struct
+import zlib
+from functools import partial
+
 import numpy as np
 import pydicom
 import pytest
@@ -155,3 +159,61 @@ def test_a_real_negative_radiograph_has_bright_bones(real_data):
     image, _ = read_image(real_data / "dicom" / "RG1_J2KI.dcm", 100)
     spine, lung = image[40:70, 47:53], image[30:45, 22:32]
     assert spine.mean() > lung.mean() + 0.2
+
+
+def png_bytes(values):
+    height, width, channels = values.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, {2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
+    lines = b"".join(b"\0" + line.astype(">u2").tobytes() for line in values)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(lines), b"IEND")
+    )
+
+
+def tiff_bytes(values, order="<", deflate=False, upside_down=False):
+    height, width, channels = values.shape
+    body = (values[::-1, ::-1] if upside_down else values).astype(order + "u2").tobytes()
+    body = zlib.compress(body) if deflate else body
+    tags = {256: [width], 257: [height], 258: [16] * channels, 259: [8 if deflate else 1]}
+    tags |= {262: [1 if channels == 2 else 2], 273: [8], 274: [3 if upside_down else 1]}
+    tags |= {277: [channels], 278: [height], 279: [len(body)]}
+    tags |= {} if channels == 3 else {338: [2]}
+    directory = struct.pack(order + "H", len(tags))
+    for tag, numbers in tags.items():
+        field = struct.pack(f"{order}{len(numbers)}H", *numbers)
+        if len(field) > 4:
+            field, body = struct.pack(order + "I", 8 + len(body)), body + field
+        directory += struct.pack(order + "HHI", tag, 3, len(numbers)) + field.ljust(4, b"\0")
+    start = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(order + "I", 8 + len(body))
+    return start + body + directory + bytes(4)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        png_bytes,
+        tiff_bytes,
+        partial(tiff_bytes, order=">"),
+        partial(tiff_bytes, deflate=True),
+        partial(tiff_bytes, order=">", deflate=True, upside_down=True),
+    ],
+)
+def test_16_bit_channels_keep_every_level(tmp_path, encode, channels):
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 4096, (20, 20, channels))
+    grey = values[..., 0] if channels == 2 else values[..., :3] @ [0.299, 0.587, 0.114]
+    if channels != 3:
+        values[..., -1] = rng.integers(0, 65536, (20, 20))
+        grey = grey * values[..., -1]
+    (tmp_path / "deep").write_bytes(encode(values))
+    np.testing.assert_allclose(read_image(tmp_path / "deep", 20)[0], grey / grey.max(), atol=1e-6)
+
+
+@pytest.mark.parametrize("factor", [256, 257])
+def test_8_bit_colour_saved_in_16_bits_gives_the_same_bits(tmp_path, factor):
+    colour = np.dstack([PICTURE, PICTURE[::-1], PICTURE[:, ::-1]])
+    Image.fromarray(colour).save(tmp_path / "a.png")
+    (tmp_path / "b.png").write_bytes(png_bytes(colour.astype(int) * factor))
+    np.testing.assert_array_equal(*read_images(sorted(tmp_path.iterdir()), 32)[0])
