@@ -51,7 +51,7 @@ def test_one_anatomy_with_other_noise_is_no_copy():
     rows, columns = np.indices((128, 128))
     ribs = 0.5 + 0.05 * np.sin(rows / 2 + np.sin(columns / 6))
     images = (ribs + 0.013 * rng.normal(size=(2, 128, 128))).astype(np.float32)
-    fine = duplicates._best_cosine(*(duplicates._detail(image, 128, 2, 6) for image in images))
+    fine = duplicates._best_cosine(*(duplicates.detail_of(image, 128, 2, 6) for image in images))
     assert duplicates.FINE_MATCH < fine < duplicates.FINE_CERTAIN
     assert group_copies(images, ["a", "b"]).tolist() == [0, 1]
 
