@@ -135,9 +135,16 @@ class Tracker:
         from importlib.metadata import version
 
         import mlflow.pyfunc
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         import wtban
+        from wtban.saving import is_private
 
+        if is_private(folder):
+            if self._client.list_artifacts(self._parent, "model"):  # from an earlier run
+                uri = self._client.get_run(self._parent).info.artifact_uri
+                get_artifact_repository(uri).delete_artifacts("model")
+            return
         with tempfile.TemporaryDirectory() as scratch:
             mlflow.pyfunc.save_model(
                 Path(scratch) / "model",

@@ -15,16 +15,22 @@ import wtban
 from wtban import plugins
 from wtban.data.dataset import Samples
 from wtban.data.images import read_images, read_masks
-from wtban.data.sketches import matches_a_sketch, sketch
 from wtban.errors import InputError, listed
 from wtban.models.backend import use_one_cpu_thread
 from wtban.models.base import probabilities
+from wtban.pipeline import through
+from wtban.privacy import keeps_rows
 from wtban.registry import chain_of
 from wtban.steps import Kind, Params, Step
 from wtban.tiles import in_blocks
+from wtban.training.memory import Memory
 
-FORMAT = 1
-DESCRIPTION, SKETCHES = "model.json", "trained_on.npy"
+FORMAT = 2
+DESCRIPTION, KEEPS_ROWS = "model.json", "keeps_training_rows"
+PRIVATE = (
+    "This model keeps training rows, or may do, and samples could be rebuilt from it. Treat model/ "
+    "as you treat the data. It is not logged to MLflow."
+)
 BLOCK = 256  # samples at a time
 
 
@@ -36,13 +42,18 @@ class SavedModel:
     estimators: list[Any]  # fitted, one for each step that `params` names
     classes: list[str]
     image_size: int | None
-    trained_on: np.ndarray  # a sketch of each training sample
+    memory: Memory  # of the training data
     columns: list[str] | None = None  # of a table
     column_options: dict[str, str] = field(default_factory=dict)  # that the study was given
 
     @property
     def takes(self) -> Kind:
         return chain_of(self.params)[0].takes[0]
+
+    @property
+    def is_private(self) -> bool:
+        """Whether training rows might be read from it."""
+        return any(map(keeps_rows, chain_of(self.params), self.estimators))
 
     def predict_proba(self, images: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
         """`images` is (n, image_size, image_size), as `read_images` gives them, or a table."""
@@ -55,9 +66,7 @@ class SavedModel:
 
         def block(rows: slice) -> np.ndarray:
             values = samples.take(positions[rows], takes)
-            for transformer in transformers:
-                values = transformer.transform(values)
-            return probabilities(classifier, values)
+            return probabilities(classifier, through(transformers, values))
 
         return in_blocks(block, len(samples), BLOCK)
 
@@ -77,8 +86,8 @@ class SavedModel:
         return prediction_table(self.predict_proba(values, masks), self.classes)
 
     def was_trained_on(self, samples: np.ndarray) -> np.ndarray:
-        """Whether each is a training sample, or a rescaled or re-encoded copy of one."""
-        return matches_a_sketch(np.array([sketch(sample) for sample in samples]), self.trained_on)
+        """Whether each is a training sample, or a flipped, rescaled or rounded copy of one."""
+        return self.memory.copies.find(samples)
 
     def save(self, folder: Path) -> None:
         for step, estimator in zip(chain_of(self.params), self.estimators, strict=True):
@@ -87,7 +96,7 @@ class SavedModel:
         own = {name: source for name in modules if (source := plugins.installed_source(name))}
         for name, source in own.items():
             (folder / f"{name}.py").write_text(source, encoding="utf-8")
-        np.save(folder / SKETCHES, np.unique(np.packbits(self.trained_on, axis=1), axis=0))
+        self.memory.save(folder)
         description = {
             "format": FORMAT,
             "wtban": wtban.__version__,
@@ -97,6 +106,7 @@ class SavedModel:
             "columns": self.columns,
             "column_options": self.column_options,
             "plugins": list(own),
+            KEEPS_ROWS: self.is_private,
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
 
@@ -107,21 +117,27 @@ def prediction_table(probabilities: np.ndarray, classes: Sequence[str]) -> pd.Da
     return table
 
 
+def model_folder(folder: str | Path) -> Path:
+    """A study folder's `model/`, given either folder."""
+    for candidate in Path(folder), Path(folder) / "model":
+        if (candidate / DESCRIPTION).is_file():
+            return candidate
+    raise InputError(
+        f"{folder} holds no saved model. Give a study folder or its model/ folder; "
+        "a study saves its winner unless it is run with --no-test or --replay."
+    )
+
+
 def load_model(folder: str | Path) -> SavedModel:
     """Open a study folder's `model/`, given either folder."""
-    folders = [f for f in (Path(folder), Path(folder) / "model") if (f / DESCRIPTION).is_file()]
-    if not folders:
-        raise InputError(
-            f"{folder} holds no saved model. Give a study folder or its model/ folder; "
-            "a study saves its winner unless it is run with --no-test or --replay."
-        )
+    folder = model_folder(folder)
     try:
-        return _load(folders[0])
+        return _load(folder)
     except InputError:
         raise
     except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"The model in {folders[0]} is damaged ({error}). Copy it again, or delete it and "
+            f"The model in {folder} is damaged ({error}). Copy it again, or delete it and "
             "run the study's command to refit it."
         ) from None
 
@@ -133,6 +149,15 @@ def saved_params(folder: Path) -> Params | None:
     return None
 
 
+def is_private(folder: Path) -> bool:
+    """`SavedModel.is_private` of the model in this folder, without running any of its code."""
+    description = json.loads((folder / DESCRIPTION).read_bytes())
+    if KEEPS_ROWS in description:
+        return description[KEEPS_ROWS]
+    steps = chain_of(description["params"])  # format 1, which did not look into plug-ins
+    return any(step.name == "svm" or plugins.is_import_path(step.name) for step in steps)
+
+
 def _load(folder: Path) -> SavedModel:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format"] > FORMAT:
@@ -142,10 +167,10 @@ def _load(folder: Path) -> SavedModel:
     params, estimators = description["params"], list[Any]()
     for step in chain_of(params):
         estimators.append(_load_step(step, params, estimators, folder / step.role))
-    trained_on = np.unpackbits(np.load(folder / SKETCHES), axis=1)
+    memory = Memory.load(folder, bool(description["columns"]), description["format"])
     classes, image_size = description["classes"], description["image_size"]
     columns = description["columns"], description["column_options"]
-    return SavedModel(params, estimators, classes, image_size, trained_on, *columns)
+    return SavedModel(params, estimators, classes, image_size, memory, *columns)
 
 
 def _save_step(step: Step, estimator: Any, stem: Path) -> None:

@@ -1,15 +1,27 @@
 """The saved model's card."""
 
+import json
+
 from bench.export import markdown_text
+from bench.files import write_durably
 from bench.results.scored import Scored
 from bench.results.verdict import describe_params, performance
 from bench.tasks import MAIN
 from wtban.data.images import FORMATS
 from wtban.plugins import is_import_path
+from wtban.saving import DESCRIPTION, KEEPS_ROWS, PRIVATE, is_private
 from wtban.steps import ROLES
 
 
-def model_card(scored: Scored, warnings: list[str]) -> str:
+def write_model_card(scored: Scored, warnings: list[str]) -> None:
+    folder = scored.record.folder / "model"
+    private, description = is_private(folder), json.loads((folder / DESCRIPTION).read_bytes())
+    if private and KEEPS_ROWS not in description:  # format 1 did not say
+        write_durably(folder / DESCRIPTION, json.dumps(description | {KEEPS_ROWS: True}, indent=1))
+    write_durably(folder / "README.md", _card(scored, warnings, private))
+
+
+def _card(scored: Scored, warnings: list[str], private: bool) -> str:
     assert scored.winner
     plan, job = scored.record.plan, scored.winner.job
     counts = plan.audit.counts[MAIN]
@@ -41,6 +53,7 @@ def model_card(scored: Scored, warnings: list[str]) -> str:
         "",
         "For research only. This is not a diagnostic device.",
         "",
+        *([f"**{PRIVATE}**", ""] if private else []),
         *(f"- **{name}:** {markdown_text(text)}" for name, text in facts.items()),
         "",
         "To apply it: `python -m bench.predict THIS_FOLDER DATA --out predictions.csv`",

@@ -10,7 +10,7 @@ from bench.export import latex, markdown, write_csv
 from bench.files import write_durably
 from bench.record import Record
 from bench.results import comparison, verdict
-from bench.results.card import model_card
+from bench.results.card import write_model_card
 from bench.results.curves import curve_tables
 from bench.results.display import readable
 from bench.results.pairs import pairs_table
@@ -113,4 +113,4 @@ def write_tables(results: Results) -> None:
 
 def write_card(results: Results) -> None:
     if (scored := results.scored) and scored.winner_is_saved:
-        write_durably(results.folder / "model" / "README.md", model_card(scored, results.warnings))
+        write_model_card(scored, results.warnings)

@@ -1,21 +1,19 @@
 """Fitting a pipeline step by step, with timings, and with work shared between jobs."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.validation import has_fit_parameter
 
 from bench.work.clock import Clock
 from bench.work.sharing import BLOCK, Share, extract_together
 from wtban.data.dataset import Samples, picture_digest
 from wtban.models.base import probabilities
+from wtban.pipeline import fit_balanced, fit_with, through
 from wtban.registry import chain_of
 from wtban.seeds import derive_seed, digest
-from wtban.stats.scores import balanced_weights
 from wtban.steps import Params, Step
 from wtban.tiles import in_blocks
 
@@ -76,10 +74,13 @@ class Chain:
         def fit() -> tuple[Any, Clock]:
             model, clock = self._build(step), Clock()
             with clock.charging(step.role):
-                # Ours weight the classes themselves.
-                if getattr(model, "class_weight", None) is None:
-                    offered["sample_weight"] = balanced_weights(self._cut.labels)
-                self._fit(model, stage.fit, embedder=stage.embedder, **offered)
+                labels, groups = self._cut.labels, self._cut.groups
+                if step.is_ours:  # they weight the classes themselves
+                    given = offered | {"groups": groups, "embedder": stage.embedder}
+                    fit_with(model, stage.fit, labels, **given)
+                else:
+                    seed = derive_seed(*self._seed, "balance")
+                    fit_balanced(model, stage.fit, labels, groups, seed, **offered)
             return model, clock
 
         if remember and step.shared:
@@ -111,9 +112,9 @@ class Chain:
             known["statistic"], paid = self._share(key, lambda: self._statistic(step, before))
             before = replace(before, clock=before.clock + paid)
         with clock.charging(step.role):
-            self._fit(estimator, before.fit, **known)
-            fit = _dense(estimator.transform(before.fit))
-            held = _dense(estimator.transform(before.held)) if len(before.held) else fit[:0]
+            fit_with(estimator, before.fit, self._cut.labels, groups=self._cut.groups, **known)
+            fit = through([estimator], before.fit)
+            held = through([estimator], before.held) if len(before.held) else fit[:0]
         width = fit.shape[1] if fit.ndim == 2 else before.width
         return Stage([*before.estimators, estimator], fit, held, before.clock + clock, width)
 
@@ -128,13 +129,13 @@ class Chain:
         estimators = [self._build(step) for step in steps]
         every = estimators + [embedder] * bool(embedder)
         for number, estimator in enumerate(every):
-            estimator.fit(_through(every[:number], self._take(np.arange(1))))
+            estimator.fit(through(every[:number], self._take(np.arange(1))))
         if embedder or any(step.shared for step in steps):
             blocks = _blocks(np.arange(self._size))
             settings = [(type(e).__name__, e.get_params()) for e in every]
             keys = [digest(settings, number) for number in range(len(blocks))]
             table, clock = extract_together(
-                self._share, keys, lambda index: self._take(blocks[index]), partial(_through, every)
+                self._share, keys, lambda index: self._take(blocks[index]), partial(through, every)
             )
             fit, held = (table[rows] for rows in cuts)
             clock *= sum(map(len, cuts)) / self._size
@@ -147,7 +148,7 @@ class Chain:
 
     def _in_blocks(self, estimators: list[Any], rows: np.ndarray) -> np.ndarray:
         return in_blocks(
-            lambda i: _through(estimators, self._take(rows[i])), len(rows), ROWS_AT_ONCE
+            lambda i: through(estimators, self._take(rows[i])), len(rows), ROWS_AT_ONCE
         )
 
     def _embed(self, embedder: Any) -> Stage:
@@ -168,16 +169,11 @@ class Chain:
         table, clock = extract_together(
             self._share,
             keys,
-            lambda index: _through(stage.estimators, self._take(rows[index])),
+            lambda index: through(stage.estimators, self._take(rows[index])),
             embedder.fit(stage.fit).transform,
         )
         fit, held = np.split(table, [len(self._cut.fit)])
         return replace(stage, fit=fit, held=held, clock=stage.clock + clock, embedder=embedder)
-
-    def _fit(self, estimator: Any, X: np.ndarray, **offered: Any) -> None:
-        offered["groups"] = self._cut.groups
-        taken = {k: v for k, v in offered.items() if has_fit_parameter(estimator, k)}
-        estimator.fit(X, self._cut.labels, **taken)
 
     def _build(self, step: Step, after: list[Any] | None = None) -> Any:
         seed = derive_seed(*self._seed, step.name, step.settings(self._params))
@@ -197,12 +193,3 @@ class Chain:
 
 def _blocks(*arrays: np.ndarray) -> list[np.ndarray]:
     return [array[i : i + BLOCK] for array in arrays for i in range(0, len(array), BLOCK)]
-
-
-def _dense(output: Any) -> np.ndarray:
-    """A plug-in may give a data frame, or a sparse table."""
-    return output.toarray() if sparse.issparse(output) else np.asarray(output)
-
-
-def _through(estimators: list[Any], values: np.ndarray) -> np.ndarray:
-    return reduce(lambda x, estimator: _dense(estimator.transform(x)), estimators, values)

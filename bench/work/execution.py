@@ -19,13 +19,13 @@ from bench.work.outage import OUT_OF_MEMORY, Outage
 from bench.work.pilot import foresee
 from bench.work.sharing import Share, unshared
 from wtban.data.dataset import Samples
-from wtban.data.sketches import sketch
 from wtban.data.splits import hold_out
 from wtban.registry import chain_of
 from wtban.saving import SavedModel
 from wtban.seeds import derive_seed
 from wtban.stats.scores import balanced_accuracy
 from wtban.steps import Params
+from wtban.training.memory import Memory
 
 RESAMPLE_LEAVES_OUT = 0.5
 PAUSE_AFTER_S = 10  # a trial then hands in its finished folds, so that a crash cannot take them
@@ -43,6 +43,7 @@ class Inputs:
     seed: int
     columns: list[str] | None = None  # of a table
     column_options: dict[str, str] = field(default_factory=dict)
+    patients: np.ndarray | None = None  # their `patient_keys`
 
 
 class Executor:
@@ -182,7 +183,7 @@ class Executor:
 
     def _save(self, job: Job, stage: Stage, rows: np.ndarray) -> dict[str, bytes]:
         images = self._samples.images
-        trained_on = np.array([sketch(images[row]) for row in rows])
+        memory = Memory.of(images, rows, self._inputs.patients)
         classes, columns = self._inputs.classes, self._inputs.columns
         size = None if columns else images.shape[1]
         model = SavedModel(
@@ -190,7 +191,7 @@ class Executor:
             stage.estimators,
             classes,
             size,
-            trained_on,
+            memory,
             columns,
             self._inputs.column_options,
         )

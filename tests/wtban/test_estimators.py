@@ -19,6 +19,7 @@ from wtban.models.svm import RbfSvm
 from wtban.registry import STEPS, chain_of
 from wtban.saving import SavedModel
 from wtban.selectors.random import RandomSelector
+from wtban.training.memory import Memory
 from wtban.trunks.cache import cache_file
 
 
@@ -137,8 +138,8 @@ def test_every_step_survives_saving(step, tmp_path, tiny_trunk, few_trees):
     pipeline = make_pipeline(*estimators)
     X = samples.take(np.arange(80), chain_of(params)[0].takes[0])
     expected = pipeline.fit(X, data.labels).predict_proba(X)
-    sketches = np.ones((1, 512), bool)
-    SavedModel(params, list(pipeline), data.classes, 32, sketches, columns).save(tmp_path)
+    memory = Memory.of(samples.images, np.arange(80))
+    SavedModel(params, list(pipeline), data.classes, 32, memory, columns).save(tmp_path)
     cache_file(tiny_trunk).unlink()
     assert {file.suffix for file in tmp_path.iterdir()} <= {
         ".json",

@@ -1,6 +1,5 @@
-"""Bits by which a saved model knows its training samples. Stored models depend on every line."""
+"""Bits by which a saved model knows its training images. Stored models depend on every line."""
 
-import hashlib
 from functools import cache
 
 import numpy as np
@@ -11,12 +10,9 @@ COARSE_SIDE = 32
 SKETCH_BITS, SKETCH_MATCH = 512, 0.92  # strict, as no fine comparison follows
 
 
-def sketch(sample: np.ndarray) -> np.ndarray:
-    """Bits that copies of a picture mostly share, one per random direction of its coarse detail.
-    For a row of a table they are a hash, which only an exact copy matches."""
-    if sample.ndim == 1:
-        return np.unpackbits(np.frombuffer(hashlib.sha512(sample.tobytes()).digest(), np.uint8)) > 0
-    return _hyperplanes() @ coarse(sample) > 0
+def sketch(image: np.ndarray) -> np.ndarray:
+    """Bits that copies of a picture mostly share, one per random direction of its coarse detail."""
+    return _hyperplanes() @ coarse(image) > 0
 
 
 def matches_a_sketch(sketches: np.ndarray, known: np.ndarray) -> np.ndarray:

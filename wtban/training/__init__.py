@@ -1,0 +1,1 @@
+"""What a saved model remembers of its training data, without holding any of it."""
