@@ -75,8 +75,8 @@ def resize(pixels: np.ndarray, side: int) -> np.ndarray:
     return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
 
 
-def _for_each(read: Callable[[int], Any], count: int) -> list[Any]:
-    """In threads. The error names every file that fails, up to ten."""
+def attempt_each(read: Callable[[int], Any], count: int) -> list[Any]:
+    """In threads. Where a file fails, its `InputError` takes the place of the result."""
 
     def attempt(index: int) -> Any:
         try:
@@ -89,7 +89,12 @@ def _for_each(read: Callable[[int], Any], count: int) -> list[Any]:
         ThreadPoolExecutor(min(joblib.cpu_count(), MAX_THREADS)) as pool,
     ):
         warnings.simplefilter("ignore")  # about sizes under our limit, and about headers
-        results = list(pool.map(attempt, range(count)))
+        return list(pool.map(attempt, range(count)))
+
+
+def _for_each(read: Callable[[int], Any], count: int) -> list[Any]:
+    """The error names every file that fails, up to ten."""
+    results = attempt_each(read, count)
     if errors := [str(result) for result in results if isinstance(result, InputError)]:
         more = [f"... and {len(errors) - 10} more files."] if len(errors) > 10 else []
         raise InputError("\n".join(errors[:10] + more))
