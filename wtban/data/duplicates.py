@@ -1,4 +1,4 @@
-"""Finding copies of one picture, including rescaled and re-encoded ones."""
+"""Finding copies of one picture, including rescaled, re-encoded and augmented ones."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from wtban.data.images import resize
 from wtban.data.sketches import coarse, detail_of
 
 # Chests share their outline, so pictures are compared by local detail: first coarsely, to find
-# candidates among all pairs, and then finely. Both are cosines; docs/data.md has the margins.
+# candidates among all pairs, and then finely. Both are cosines; docs/images.md has the margins.
 COARSE_MATCH = 0.8
 FINE_MATCH, FINE_CERTAIN = 0.75, 0.85
 GRAIN_MATCH = 0.55  # decides between those two
@@ -20,7 +21,10 @@ BLOCK = 1024
 
 
 def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
-    """Number the groups of copies from 0, in order of their first member."""
+    """Number the groups of copies from 0, in order of their first member. Images that were read
+    at FINE_SIDE serve best."""
+    from wtban.data.augmented import join_augmented  # which imports OpenCV
+
     copies = DisjointSet(range(len(images)))
     first_with: dict[str, int] = {}
     for index, digest in enumerate(digests):
@@ -42,6 +46,13 @@ def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
         a, b = distinct[a], distinct[b]
         if not copies.connected(a, b) and are_copies(a, b):
             copies.merge(a, b)
+    firsts = sorted(map(min, copies.subsets()))
+    pictures = [images[index] for index in firsts]
+    if images.shape[1] != FINE_SIDE:
+        pictures = [resize(picture, FINE_SIDE) for picture in pictures]
+    augmented = join_augmented(pictures)
+    for number, index in enumerate(firsts):
+        copies.merge(index, firsts[augmented[number]])
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(copies[i], len(numbers)) for i in range(len(images))])
 

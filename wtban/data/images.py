@@ -33,14 +33,24 @@ def is_image(file: Path) -> bool:
 
 def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str, list]]:
     """Decode files to an (n, side, side) array, and list each file's properties by name."""
-    images = np.empty((len(files), side, side), np.float32)
+    images, properties = read_at_sides(files, [side])
+    return images[0], properties
+
+
+def read_at_sides(
+    files: Sequence[Path], sides: Sequence[int]
+) -> tuple[list[np.ndarray], dict[str, list]]:
+    """As `read_images`, with an array for each side, from one decoding of each file."""
+    images = {side: np.empty((len(files), side, side), np.float32) for side in sides}
 
     def read(index: int) -> dict[str, object]:
-        images[index], properties = read_image(files[index], side)
+        pixels, properties = _decode(files[index])
+        for side, array in images.items():
+            array[index] = _square(pixels, side)
         return properties
 
     rows = _for_each(read, len(files))
-    return images, {name: [row[name] for row in rows] for name in rows[0]}
+    return [images[side] for side in sides], {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def read_masks(files: Sequence[Path | tuple[Path, ...]], side: int) -> np.ndarray:
@@ -64,10 +74,14 @@ def read_masks(files: Sequence[Path | tuple[Path, ...]], side: int) -> np.ndarra
 def read_image(file: Path, side: int) -> tuple[np.ndarray, dict[str, object]]:
     """Grey, resized, and divided by its brightest pixel (the paper's equation 1)."""
     pixels, properties = _decode(file)
-    # Dividing here too makes 8- and 16-bit files of one picture equal to the last bit.
+    return _square(pixels, side), properties
+
+
+def _square(pixels: np.ndarray, side: int) -> np.ndarray:
+    # Dividing first too makes 8- and 16-bit files of one picture equal to the last bit.
     pixels /= pixels.max() or 1
     resized = resize(pixels, side)
-    return resized / (resized.max() or 1), properties
+    return resized / (resized.max() or 1)
 
 
 def resize(pixels: np.ndarray, side: int) -> np.ndarray:

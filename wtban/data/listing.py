@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from wtban.data.dataset import Dataset, picture_digest
-from wtban.data.duplicates import group_copies
+from wtban.data.duplicates import FINE_SIDE, group_copies
 from wtban.data.entries import Entry, describe
-from wtban.data.images import PATIENT, read_images, read_masks
+from wtban.data.images import PATIENT, read_at_sides, read_masks
 from wtban.errors import InputError, listed
 
 Masks = Literal["none", "if_complete", "required"]
@@ -37,7 +37,7 @@ class Listing:
                 if masks == "required":
                     raise
                 notes.append(f"There is no outside_lungs control. {str(error).splitlines()[0]}")
-        images, properties = read_images(self.files, side)
+        (images, fine), properties = read_at_sides(self.files, [side, FINE_SIDE])
         from_headers = properties.pop(PATIENT)
         if all(entry.patient for entry in self.entries):  # anonymisers may give all one ID
             from_headers = []
@@ -49,7 +49,7 @@ class Listing:
             properties=properties,
             left_out=self.left_out,
             notes=notes,
-            **describe(self.entries, group_copies(images, digests), from_headers),
+            **describe(self.entries, group_copies(fine, digests), from_headers),
         )
 
     def read_masks(self, side: int) -> np.ndarray:

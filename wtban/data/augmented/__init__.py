@@ -1,0 +1,43 @@
+"""Finding copies that were flipped, turned, zoomed or cropped.
+
+Every set gets a cheap probe, which finds most such copies. Only a set in which it finds enough of
+them pays for the search by keypoints, which finds nearly all.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from wtban.data.augmented.keypoints import pairs_by_keypoints
+from wtban.data.augmented.overlay import is_copy
+from wtban.data.augmented.poses import Poses
+
+SAMPLE = 2000  # pictures that a probe compares with all others, in time that is linear
+AUGMENTED_SHARE = 0.02  # sets that nobody augmented hold a few cropped copies too
+
+
+def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
+    """The groups of copies among square pictures of one size, by their indices."""
+    copies, poses = DisjointSet(range(len(pictures))), Poses(pictures)
+
+    def joins(a: int, b: int, move: np.ndarray) -> bool:
+        if copies.connected(a, b) or is_copy(pictures[a], pictures[b], move):
+            copies.merge(a, b)
+        return copies.connected(a, b)
+
+    order = np.random.RandomState(0).permutation(len(pictures))
+    for start in range(0, len(order), SAMPLE):
+        sample = order[start : start + SAMPLE]
+        misses_left = 16 + len(sample) // 50
+        for pair in poses.pairs(sample):
+            if not joins(*pair) and not (misses_left := misses_left - 1):
+                break
+        with_copy = sum(copies.subset_size(index) > 1 for index in sample)
+        if not with_copy:
+            break
+        if with_copy >= AUGMENTED_SHARE * min(SAMPLE, len(pictures)):
+            for pair in pairs_by_keypoints(pictures, copies.connected):
+                joins(*pair)
+            break
+    return copies
