@@ -44,6 +44,8 @@ class Dataset:
     masks: np.ndarray | None = None  # (n, side, side), true in the lungs
     columns: list[str] | None = None  # of a table
     patients: list[str] = field(default_factory=list)  # "" where unknown; private
+    patients_from: list[str] = field(default_factory=list)  # such as "file names"
+    set_aside: dict[str, str] = field(default_factory=dict)  # column → why it is no feature
     splits: np.ndarray | None = None  # (n,) where the data comes split
     subgroups: dict[str, np.ndarray] = field(default_factory=dict)  # (n,) text, by column
     properties: dict[str, list] = field(default_factory=dict)  # of the files

@@ -30,6 +30,7 @@ class Entry:
     mask: Path | tuple[Path, ...] | None = None  # a tuple has a file per lung
     row: np.ndarray | None = None  # of a feature table
     patient: str = ""
+    patient_from: str = ""  # it can follow "found in", and holds no ID
     split: str = ""
     subgroups: dict[str, str] = field(default_factory=dict)
 
@@ -76,8 +77,9 @@ def describe(
     entries: list[Entry], copies: np.ndarray, other_ids: Sequence[str] = ()
 ) -> dict[str, Any]:
     """A `Dataset`'s fields that follow from its entries and its groups of copies. `other_ids`
-    name the entries' patients in a second way."""
+    are the patients in the entries' DICOM headers."""
     patients = [folded(entry.patient) for entry in entries]
+    sources = [entry.patient_from for entry in entries] + ["DICOM headers"] * any(other_ids)
     classes = list(dict.fromkeys(entry.label for entry in entries))
     return {
         "classes": classes,
@@ -86,21 +88,26 @@ def describe(
         "copies": copies,
         "groups": _groups(copies, patients, other_ids),
         "patients": [own or other or "" for own, other in zip_longest(patients, other_ids)],
+        "patients_from": list(dict.fromkeys(filter(None, sources))),
         "splits": np.array([e.split for e in entries]) if any(e.split for e in entries) else None,
         "subgroups": {name: _subgroup(entries, name) for name in entries[0].subgroups},
     }
 
 
 def _sample(entries: list[Entry], name: str, options: DataOptions) -> list[Entry]:
+    """A test set that came with the data stays whole, so that scores on it can be compared."""
     if (count := options.per_class) is None:
         return entries
-    if len(entries) < count:
+    pool = [index for index, entry in enumerate(entries) if entry.split != "test"]
+    if len(pool) < count:
+        where = " outside the test set" * (len(pool) < len(entries))
         raise InputError(
-            f"Class {name!r} has {len(entries)} images, too few for --per-class {count}. "
-            f"Use --per-class {len(entries)} or less."
+            f"Class {name!r} has {len(pool)} images{where}, too few for --per-class {count}. "
+            f"Use --per-class {len(pool)} or less."
         )
     rng = np.random.default_rng(derive_seed(options.seed, "per class", name))
-    return [entries[index] for index in sorted(rng.permutation(len(entries))[:count])]
+    beyond = {pool[index] for index in rng.permutation(len(pool))[count:]}
+    return [entry for index, entry in enumerate(entries) if index not in beyond]
 
 
 def _groups(copies: np.ndarray, *namings: Sequence[str]) -> np.ndarray:

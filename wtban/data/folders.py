@@ -1,19 +1,20 @@
 """Data sets kept as one folder per class, perhaps inside one folder per split."""
 
 import os
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 from wtban.data.dataset import choose_classes
 from wtban.data.entries import SPLITS, Entry, chosen, folded, one_spelling
 from wtban.data.images import FORMATS, is_image
 from wtban.data.listing import Listing
+from wtban.data.masks import holds_masks, images_with_masks
 from wtban.data.options import DataOptions
+from wtban.data.patients.namings import FEW_SAMPLES, Naming, assign
+from wtban.data.patients.paths import name_patients
 from wtban.data.patterns import apply_pattern
 from wtban.errors import InputError, listed
 
-IMAGE_FOLDERS = {"image", "images"}
 LAYOUT = "Give a folder with one subfolder of images per class, a manifest, or a feature table."
 
 
@@ -23,7 +24,7 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
     options, left_out = options or DataOptions(), Counter[str]()
     labels_in_names = "{label}" in (options.pattern or "").lower()
     folders = _class_folders(root, labels_in_names)
-    entries = list_entries(root, left_out)
+    entries = images_with_masks(_walk(root, left_out))
     for entry in entries:
         assert entry.file
         entry.label = next((p.name for p in entry.file.parents if p in folders), "")
@@ -35,25 +36,17 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
     left_out["outside any class folder"] = len(entries) - len(labelled)
     if not labels_in_names:
         _check_filled(root, folders, labelled, options)
+    name_patients(labelled)
     return Listing(chosen(labelled, options, left_out, root), dict(+left_out))
 
 
 def list_entries(root: Path, left_out: Counter[str]) -> list[Entry]:
-    """Every image at any depth, with its mask and no label. Other files are counted."""
-    images, masks = _walk(root, left_out)
-    masks.sort(key=lambda mask: "lung" in mask.parent.name.lower())  # these come last, and win
-    by_place = {_place(mask.relative_to(root)): mask for mask in masks}
-    by_stem = defaultdict(list)
-    for place, mask in by_place.items():
-        by_stem[place[-1]].append(mask)
-    places = [_place(image.relative_to(root)) for image in images]
-    stems = Counter(place[-1] for place in places)
-    entries = []
-    for image, place in zip(images, places, strict=True):
-        # One masks/ folder may serve several classes, where the names leave no doubt.
-        alone = len(found := by_stem[place[-1]]) == stems[place[-1]] == 1
-        own = by_place.get(place) or (found[0] if alone else None)
-        entries.append(Entry(image.relative_to(root).as_posix(), "", image, own))
+    """Every image at any depth, with its mask and patient but no label. Other files are counted."""
+    entries = images_with_masks(_walk(root, left_out))
+    name_patients(entries)
+    if len(entries) < FEW_SAMPLES:  # the folder may itself be a patient's, or a visit's
+        name_patients([outer := Entry("/".join([*root.resolve().parts[-2:], ""]), "")])
+        assign(entries, [Naming(outer.patient_from, [outer.patient] * len(entries))])
     return entries
 
 
@@ -102,13 +95,13 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(
         child
         for child in folder.iterdir()
-        if child.is_dir() and not _is_hidden(child.name) and not _has_masks(child.name)
+        if child.is_dir() and not _is_hidden(child.name) and not holds_masks(child.name)
     )
 
 
-def _walk(folder: Path, left_out: Counter[str]) -> tuple[list[Path], list[Path]]:
+def _walk(folder: Path, left_out: Counter[str]) -> list[Entry]:
     """Images and masks, in a fixed order."""
-    images, masks, visited = list[Path](), list[Path](), set()
+    files, visited = list[Entry](), set()
     for parent, children, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         if (target := here.resolve()) in visited:  # a link back up the tree
@@ -116,27 +109,13 @@ def _walk(folder: Path, left_out: Counter[str]) -> tuple[list[Path], list[Path]]
             continue
         visited.add(target)
         children[:] = sorted(child for child in children if not _is_hidden(child))
-        in_masks = any(map(_has_masks, here.relative_to(folder).parts))
-        for file in (here / name for name in sorted(names) if not _is_hidden(name)):
-            if is_image(file):
-                (masks if in_masks else images).append(file)
+        within = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        for name in sorted(name for name in names if not _is_hidden(name)):
+            if is_image(file := here / name):
+                files.append(Entry(within + name, "", file))
             else:
                 left_out["not images"] += 1
-    return images, masks
-
-
-def _place(path: Path) -> tuple[str, ...]:
-    """The same for an image and its mask."""
-    folders = (
-        part
-        for part in map(folded, path.parts[:-1])
-        if not (part in IMAGE_FOLDERS or _has_masks(part))
-    )
-    return *folders, re.sub(r"([_ -]mask)?\.[a-z]{3,5}$", "", folded(path.name))
-
-
-def _has_masks(folder: str) -> bool:
-    return bool(re.fullmatch(r"mask|(.*[ _-])?masks|lung[ _-]?masks?", folder.lower()))
+    return files
 
 
 def _is_split(folder: Path) -> bool:

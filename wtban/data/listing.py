@@ -1,5 +1,6 @@
 """Image files that are listed, but not yet decoded."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ from wtban.data.dataset import Dataset, picture_digest
 from wtban.data.duplicates import FINE_SIDE, group_copies
 from wtban.data.entries import Entry, describe
 from wtban.data.images import PATIENT, read_at_sides, read_masks
+from wtban.data.patients.namings import are_many
 from wtban.errors import InputError, listed
 
 Masks = Literal["none", "if_complete", "required"]
@@ -39,7 +41,11 @@ class Listing:
                 notes.append(f"There is no outside_lungs control. {str(error).splitlines()[0]}")
         (images, fine), properties = read_at_sides(self.files, [side, FINE_SIDE])
         from_headers = properties.pop(PATIENT)
-        if all(entry.patient for entry in self.entries):  # anonymisers may give all one ID
+        labels = [entry.label for entry in self.entries]
+        # Anonymisers may give all one ID.
+        if all(e.patient for e in self.entries) and not are_many(
+            from_headers, labels, Counter(labels)
+        ):
             from_headers = []
         digests = [picture_digest(image) for image in images]
         return Dataset(

@@ -1,14 +1,17 @@
 """Data sets kept as a list of image files with their labels."""
 
+import re
 from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from wtban.data.columns import Columns, cell
+from wtban.data.columns import Columns, cell, settle_dashes
 from wtban.data.entries import Entry, folded
 from wtban.data.options import DataOptions
+from wtban.data.patients.columns import in_columns
+from wtban.data.patients.paths import name_patients
 from wtban.data.patterns import apply_pattern
-from wtban.data.sheets import Sheet
+from wtban.data.sheets import Sheet, column_name
 from wtban.errors import InputError, listed
 
 IMAGES = [
@@ -23,6 +26,7 @@ IMAGES = [
     "file_name",
 ]
 MASKS = ["mask", "mask_path", "mask_file"]
+LUNG_MASKS = re.compile(r"(left|right)_?(lung_)?mask(_path|_file)?|mask_(left|right)")
 
 
 def read_manifest(sheet: Sheet, options: DataOptions, left_out: Counter[str]) -> list[Entry]:
@@ -30,7 +34,18 @@ def read_manifest(sheet: Sheet, options: DataOptions, left_out: Counter[str]) ->
     image, mask = sheet.find(options.image_column, IMAGES), sheet.find(options.mask_column, MASKS)
     columns, folder = Columns(sheet, options), sheet.file.parent
     entries: dict[tuple, Entry] = {}
-    columns.refuse_to_publish(image, mask)
+    masks = (
+        [mask]
+        if mask is not None
+        else [
+            n
+            for n, heading in enumerate(sheet.headings)
+            if LUNG_MASKS.fullmatch(column_name(heading))
+        ]
+    )
+    columns.refuse_to_publish(image, *masks)
+    taken = columns.taken | {image, *masks}
+    others = {n: list[str]() for n in range(len(sheet.headings)) if n not in taken}
     listing = cache(_listing)
 
     def locate(path: str) -> Path:
@@ -48,12 +63,23 @@ def read_manifest(sheet: Sheet, options: DataOptions, left_out: Counter[str]) ->
             left_out["rows with no image"] += 1
             continue
         entry = columns.entry(path.replace("\\", "/"), line, cells)
-        entry.file, entry.mask = locate(path), locate(p) if (p := cell(cells, mask)) else None
-        if entries.setdefault((entry.file, folded(entry.label), entry.split), entry) is not entry:
+        entry.file = locate(path)
+        first = entries.setdefault((entry.file, folded(entry.label), entry.split), entry)
+        for part in filter(None, (cell(cells, number) for number in masks)):
+            _add_mask(first, locate(part))
+        if first is not entry:
             left_out["repeated rows"] += 1
+            continue
+        for number, column in others.items():
+            column.append(cell(cells, number))
+    found = list(entries.values())
+    settle_dashes(found)
     if options.pattern:
-        apply_pattern(list(entries.values()), options.pattern)
-    return sorted(entries.values(), key=lambda entry: entry.sample)
+        apply_pattern(found, options.pattern)
+    if not all(entry.patient for entry in found):
+        texts = {sheet.headings[n]: column for n, column in others.items() if sheet.headings[n]}
+        name_patients(found, list(in_columns(texts, [entry.label for entry in found]).values()))
+    return sorted(found, key=lambda entry: entry.sample)
 
 
 def check_files(entries: list[Entry], manifest: Path) -> None:
@@ -62,6 +88,13 @@ def check_files(entries: list[Entry], manifest: Path) -> None:
             f"{manifest} lists files that do not exist: {listed(missing, 5)}. Paths are taken from "
             "the manifest's folder. If it is a table of features, name that column with --id."
         )
+
+
+def _add_mask(entry: Entry, file: Path) -> None:
+    """Each lung may have its own column, or its own row."""
+    known = entry.mask if isinstance(entry.mask, tuple) else (entry.mask,) if entry.mask else ()
+    if file not in known:
+        entry.mask = (*known, file) if known else file
 
 
 def _listing(folder: Path) -> dict[str, list[Path]]:

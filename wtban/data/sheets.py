@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class Sheet:
         return next((names.index(name) for name in wanted if name in names), None)
 
 
+@lru_cache(maxsize=2**16)
 def column_name(heading: str) -> str:
     """In lower case, with underscores for spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", heading.strip().lower())
@@ -80,13 +82,12 @@ def open_sheet(file: Path, keys: Collection[str], hint: str = "") -> Iterator[Sh
 def _delimited(file: Path, keys: set[str]) -> Iterator[Sheet | None]:
     opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
     with opener(file, "rt", encoding="utf-8-sig") as stream:
-        lines, top, lone = _capped(file, stream), [], None
-        for line in islice(lines, MAX_TITLE_LINES):
-            top.append(line)
-            if delimiter := _delimiter_of_header(line, keys):
-                start = len(top) - 1
+        lines, lone = _capped(file, stream), None
+        top = list(islice(lines, 2 * MAX_TITLE_LINES))  # a quoted heading may span lines
+        for start, line in enumerate(top[:MAX_TITLE_LINES]):
+            if delimiter := _delimiter_of_header(top[start:], keys):
                 break
-            lone = len(top) - 1 if lone is None and column_name(line) in keys else lone
+            lone = start if lone is None and column_name(line) in keys else lone
         else:
             if lone is None:  # a header of one cell counts last, since it may be a title
                 yield None
@@ -168,11 +169,11 @@ def _check_size(file: Path, size: int) -> None:
         raise InputError(f"{file} holds more than the limit of {MAX_BYTES // 10**9} GB.")
 
 
-def _delimiter_of_header(line: str, keys: set[str]) -> str | None:
-    for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+def _delimiter_of_header(lines: list[str], keys: set[str]) -> str | None:
+    for delimiter in sorted(DELIMITERS, key=lines[0].count, reverse=True):
         with suppress(csv.Error):  # with the wrong delimiter, a cell may be too long
             if _is_header(
-                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []), keys
+                next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), []), keys
             ):
                 return delimiter
     return None

@@ -11,6 +11,7 @@ from wtban.data.listing import Listing
 from wtban.data.manifests import IMAGES, check_files, read_manifest
 from wtban.data.options import DataOptions
 from wtban.data.phantoms import Phantoms, phantoms
+from wtban.data.pyradiomics import is_batch_output
 from wtban.data.sheets import Sheet, open_sheet
 from wtban.data.tables import Table, read_mat, read_table
 from wtban.errors import InputError
@@ -41,7 +42,9 @@ def open_data(path: Path | None, options: DataOptions) -> Source:
     kept = chosen(labelled, options, left_out, path)
     if features is not None:
         used = set(features)
-        return Table(kept, dict(+left_out), features, [h for h in headings if h and h not in used])
+        table = Table(kept, dict(+left_out), features, [h for h in headings if h and h not in used])
+        table.set_leaks_aside(labelled)
+        return table
     check_files(kept, path)
     return Listing(kept, dict(+left_out))
 
@@ -59,10 +62,12 @@ def _read(
         if _is_manifest(sheet, options):
             return read_manifest(sheet, options, left_out), None, sheet.headings
         _refuse(options, ["mask_column", "pattern"], "a table. Name the files with --image-column")
-        return *read_table(sheet, options), sheet.headings
+        return *read_table(sheet, options, None, left_out), sheet.headings
 
 
 def _is_manifest(sheet: Sheet, options: DataOptions) -> bool:
+    if options.image_column is None and is_batch_output(sheet):
+        return False
     image = sheet.find(options.image_column, IMAGES)
     return image is not None and image != sheet.find(options.id)
 

@@ -1,19 +1,25 @@
 """Data sets kept as a table of features."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from scipy import io, sparse
 
-from wtban.data.columns import LABELS, PATIENTS, Columns, cell
+from wtban.data import pyradiomics
+from wtban.data.columns import LABELS, Columns, cell, settle_dashes
 from wtban.data.dataset import Dataset, picture_digest
 from wtban.data.entries import Entry, describe
+from wtban.data.label_leaks import leaking_columns
 from wtban.data.options import DataOptions
+from wtban.data.patients.columns import in_columns, is_patient_heading, may_name_patients, source
+from wtban.data.patients.namings import Naming, assign
+from wtban.data.patients.paths import in_paths
 from wtban.data.sheets import MAX_BYTES, Sheet, column_name, is_missing
 from wtban.errors import InputError, listed
 
@@ -28,6 +34,7 @@ class Table:
     left_out: dict[str, int]
     columns: list[str]
     not_features: list[str]
+    set_aside: dict[str, str] = field(default_factory=dict)  # column → why
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -36,6 +43,23 @@ class Table:
     def values(self) -> np.ndarray:
         """Missing ones are NaN."""
         return np.array([entry.row for entry in self.entries])
+
+    def set_leaks_aside(self, in_file_order: list[Entry]) -> None:
+        """Judged on every row of the chosen classes, so that --per-class does not matter."""
+        classes = {entry.label for entry in self.entries}
+        every = [entry for entry in in_file_order if entry.label in classes]
+        rows = [entry.row for entry in every if entry.row is not None]
+        leaks = leaking_columns(rows, [entry.label for entry in every])
+        self.set_aside = {self.columns[number]: why for number, why in leaks.items()}
+        self.columns = [name for name in self.columns if name not in self.set_aside]
+        if not self.columns:
+            raise InputError(
+                f"The only features, {listed(list(self.set_aside))}, give the label away: they "
+                "recode it, or number rows that are in order of class. Add measured ones."
+            )
+        for entry in self.entries if leaks else ():
+            assert entry.row is not None
+            entry.row = np.delete(entry.row, list(leaks))
 
     def load(self, side: int = 0, masks: object = None) -> Dataset:
         digests = list(map(picture_digest, values := self.values))
@@ -46,6 +70,7 @@ class Table:
             digests=digests,
             left_out=self.left_out,
             columns=self.columns,
+            set_aside=self.set_aside,
             notes=[f"Columns that are not features: {listed(self.not_features)}."]
             * bool(self.not_features),
             **describe(self.entries, copies),
@@ -53,40 +78,69 @@ class Table:
 
 
 def read_table(
-    sheet: Sheet, options: DataOptions, features: list[str] | None = None
+    sheet: Sheet,
+    options: DataOptions,
+    features: list[str] | None = None,
+    left_out: Counter[str] | None = None,
 ) -> tuple[list[Entry], list[str]]:
-    """Its entries and its features' names. These are all the other columns, unless given."""
-    columns = Columns(sheet, options)
-    identifier = sheet.find(
-        options.id, (name for name in IDS if sheet.find(None, [name]) not in columns.taken)
-    )
-    columns.refuse_to_publish(identifier)
-    names = list(map(column_name, sheet.headings))
+    """Its entries and its features' names. These are all the other columns, unless given. With
+    `left_out`, rows on which PyRadiomics failed are counted there and dropped."""
     first = list(islice(sheet.rows, 100))
+    batch = pyradiomics.Batch(sheet, first)
+    columns = Columns(sheet, options, batch.labels)
+    if batch.labels != LABELS and columns.label is None and not features:
+        raise InputError(
+            f"{sheet.file} has no labels: PyRadiomics' Label is the mask's value. Add a column of "
+            "classes, and name it with --target."
+        )
+    usual = (name for name in IDS + batch.ids if sheet.find(None, [name]) not in columns.taken)
+    identifier = sheet.find(options.id, usual)
+    columns.refuse_to_publish(identifier)
+    taken = columns.taken | {identifier} | batch.not_features
+    free = [number for number in range(len(sheet.headings)) if number not in taken]
+    heads = list(zip(*(cells for _, cells in first), strict=True)) or [()] * len(sheet.headings)
     if features:
-        place = {name: number for number, name in enumerate(names)}
+        place = {column_name(heading): number for number, heading in enumerate(sheet.headings)}
         if lacking := [name for name in features if column_name(name) not in place]:
             raise InputError(f"{sheet.file} lacks the columns {listed(lacking)}.")
-        numbers = [place[column_name(name)] for name in features]
+        numbers, worded = [place[column_name(name)] for name in features], []
     else:
-        taken = columns.taken | {identifier}
-        numbers = [
-            number
-            for number, heading in enumerate(sheet.headings)
-            if number not in taken and _is_feature(heading, (cells[number] for _, cells in first))
-        ]
-    if not numbers:
-        raise InputError(f"{sheet.file} has no column of features, and none named image.")
-    has_commas = any("," in cells[number] for _, cells in first for number in numbers)
-    entries = []
+        numbers = [n for n in free if _is_feature(sheet.headings[n], heads[n])]
+        worded = [n for n in numbers if _is_text(heads[n])]  # refused below, unless of patients
+        numbers = sorted(set(numbers) - set(worded))
+    others = {number: list[str]() for number in sorted(set(free) - set(numbers))}
+    has_commas = any("," in "".join(heads[number]) for number in numbers)
+    entries, ids, rows = [], [], []
     for line, cells in chain(first, sheet.rows):
-        entries.append(
-            entry := columns.entry(cell(cells, identifier) or f"row {line}", line, cells)
-        )
-        # Rows that share an identifier stay together.
-        entry.patient = entry.patient or cell(cells, identifier)
-        entry.row = _numbers(sheet, line, cells, numbers, has_commas)
-    return entries, [sheet.headings[number] for number in numbers]
+        if left_out is not None and batch.has_failed(cells):
+            left_out["rows on which PyRadiomics failed"] += 1
+            continue
+        ids.append(cell(cells, identifier))
+        entries.append(columns.entry(ids[-1] or f"row {line}", line, cells))
+        rows.append(_numbers(sheet, line, cells, numbers, has_commas))
+        for number, column in others.items():
+            column.append(cell(cells, number))
+    settle_dashes(entries)
+
+    names = [sheet.headings[number] for number in numbers]
+    values, labels = np.array(rows).reshape(len(rows), len(names)), [e.label for e in entries]
+    texts = {sheet.headings[n]: column for n, column in others.items() if sheet.headings[n]}
+    found = in_columns(texts, labels, names, values) if columns.patient is None else {}
+    if features:  # the study took none of them for the patient
+        found = {heading: naming for heading, naming in found.items() if heading not in names}
+    by_id = [] if identifier is None else _in_ids(sheet.headings[identifier], ids, labels)
+    assign(entries, [*found.values(), *by_id])
+    for number in worded:
+        if sheet.headings[number] not in found:
+            for line, cells in first:
+                _number(sheet, line, cells[number], sheet.headings[number], "")
+    if not (kept := [number for number, name in enumerate(names) if name not in found]):
+        raise InputError(f"{sheet.file} has no column of features, and none named image.")
+    for entry, row in zip(
+        entries, values[:, kept] if len(kept) < len(names) else values, strict=True
+    ):
+        entry.row = row
+    return entries, [names[number] for number in kept]
 
 
 def read_mat(file: Path) -> tuple[list[Entry], list[str]]:
@@ -118,6 +172,26 @@ def read_mat(file: Path) -> tuple[list[Entry], list[str]]:
     return entries, [f"x{number + 1}" for number in range(X.shape[1])]
 
 
+def _in_ids(heading: str, ids: list[str], labels: list[str]) -> list[Naming]:
+    """Rows that share an ID stay together, and an ID may hold a patient as a file name does."""
+    namings = [Naming(source(heading), n.ids, n.is_sure) for n in in_paths(ids, labels)]
+    known = list(filter(None, ids))
+    # Paths or numbers that never repeat only tell rows apart, and another table may share them.
+    is_plain = column_name(heading) == "image" or all(map(str.isdigit, known))
+    if len(set(known)) < len(known) or not is_plain or may_name_patients(heading):
+        namings.append(Naming(source(heading), ids))
+    return namings
+
+
+def _is_text(cells: Iterable[str]) -> bool:
+    """By the first that is not missing."""
+    try:
+        _to_float(next((text for text in cells if not is_missing(text)), "0"))
+    except ValueError:
+        return True
+    return False
+
+
 def _is_feature(heading: str, cells: Iterable[str]) -> bool:
     """A second label or a second ID would give the class away."""
     if OTHER_IDS.fullmatch(heading):  # PyRadiomics' glcm_Id is a feature, and has fractions
@@ -125,7 +199,7 @@ def _is_feature(heading: str, cells: Iterable[str]) -> bool:
             re.fullmatch(r"-?\d*([.,]\d*[1-9]\d*([eE].*)?|\d[eE]-\d+)", text) for text in cells
         )
     name = column_name(heading)
-    return name not in (*IDS, *PATIENTS, *LABELS) and not ROW_NUMBERS.fullmatch(name)
+    return not (name in (*IDS, *LABELS) or ROW_NUMBERS.fullmatch(name) or is_patient_heading(name))
 
 
 def _numbers(
@@ -144,18 +218,20 @@ def _numbers(
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def _to_float(text: str) -> float:
+    return float({"true": "1", "false": "0"}.get(text.lower(), text).replace(",", "."))
+
+
 def _number(sheet: Sheet, line: int, text: str, heading: str, doubt: str) -> float:
     if is_missing(text):
         return np.nan
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
     if doubt and re.fullmatch(rf"-?[1-9]\d{{0,2}}[{doubt}]\d{{3}}", text):
         raise InputError(
             f"Line {line} of {sheet.file} has {text!r} under {heading!r}, which is ambiguous. Save "
             "the file with decimal points, and with no thousands separators."
         )
     try:
-        return float(text.replace(",", "."))
+        return _to_float(text)
     except ValueError:
         raise InputError(
             f"The column {heading!r} of {sheet.file} holds text ({text[:30]!r} in line {line}). "

@@ -1,0 +1,1 @@
+"""Finding which samples are of one patient, without being asked."""
