@@ -17,7 +17,7 @@ def main(
     out: Annotated[Path, typer.Option(metavar="FILE")] = Path("predictions.csv"),
 ) -> None:
     """Apply a study's winner to new data. What is labelled, by its folder or in a column, is also
-    scored, as an external test."""
+    scored. Training data, and inputs that are unlike it, are marked."""
     from bench.prediction import predict_files
 
     predict_files(folder, paths, out, make_console())

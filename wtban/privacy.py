@@ -58,13 +58,21 @@ def _may_hold_rows(value: Any, strict: bool, seen: dict[int, Any]) -> bool:
         # Compiled, so there is no looking inside.
         return not type(value).__module__.startswith(("sklearn._loss", "_loss", "_thread"))
     settings = value.get_params(deep=False) if hasattr(value, "get_params") else {}
-    # Principal axes sum rows up, whereas Nystroem's `components_` are rows.
-    harmless = SUMMARIES | ({"components_"} if hasattr(value, "explained_variance_") else set())
     return any(
         _may_hold_rows(part, not is_scikit_learns and name not in settings, seen)
         for name, part in (state or {}).items()
-        if name not in harmless
+        if not _is_summary(value, name, part)
     )
+
+
+def _is_summary(owner: Any, name: str, part: Any) -> bool:
+    if _is_scikit_learns(type(owner)):
+        # Principal axes sum rows up, whereas Nystroem's `components_` are rows.
+        is_axes = name == "components_" and hasattr(owner, "explained_variance_")
+        return is_axes or name in SUMMARIES
+    if name not in SUMMARIES or not isinstance(part, np.ndarray):
+        return False
+    return part.ndim < 2 or len(part) <= len(getattr(owner, "classes_", [None]))
 
 
 def _is_scikit_learns(code: Any) -> bool:

@@ -89,6 +89,10 @@ class SavedModel:
         """Whether each is a training sample, or a flipped, rescaled or rounded copy of one."""
         return self.memory.copies.find(samples)
 
+    def differences(self, samples: np.ndarray) -> list[str]:
+        """How each is unlike the training data, or "" if it is not."""
+        return self.memory.differences(samples, self.columns)
+
     def save(self, folder: Path) -> None:
         for step, estimator in zip(chain_of(self.params), self.estimators, strict=True):
             _save_step(step, estimator, folder / step.role)

@@ -108,7 +108,7 @@ def test_an_external_test_leaves_training_images_out(finished, command, tmp_path
     Image.open(trained).resize((90, 90)).save(trained.with_name("copy.jpg"), quality=90)
     result = command("bench.predict", finished.folder, "new", "--out", "p.csv", cwd=tmp_path)
     assert "97 of these were training images" in result.stdout
-    assert "External test on 24 samples" in result.stdout
+    assert "Scores on 24 samples" in result.stdout and "External" not in result.stdout
     assert set(read(tmp_path / "p.csv")["label"]) == {"<b>x", "'=1+1", "$a_b$ é"}
 
 

@@ -15,6 +15,7 @@ from wtban.training.usual_images import UsualImages
 from wtban.training.usual_rows import UsualRows
 
 FILE, FORMAT_1_FILE = "training.npz", "trained_on.npy"
+MOST_CHANCE = 0.2
 IMAGE_BITS, ROW_BITS = 256, 32  # in a patient's sketch, and never more than one for each column
 
 
@@ -34,6 +35,17 @@ class Memory:
         if patients is not None and len(patients):
             memory.patients = KnownPatients.of(patients[rows], memory.profiles(samples, rows))
         return memory
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.usual is None
+
+    @property
+    def knows_copies(self) -> bool:
+        """Whether finding no copy of a training sample means that there is none."""
+        if isinstance(self.copies, KnownRows):
+            return bool(self.copies.chance < MOST_CHANCE)
+        return isinstance(self.copies, KnownImages)
 
     def profiles(self, samples: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """A few numbers for each sample, which are alike for one patient's."""

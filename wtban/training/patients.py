@@ -29,14 +29,16 @@ class KnownPatients:
     their own, and all lists are filled to one length with other people's. So the lists show
     neither whether an ID was among the training patients nor how many lead to each."""
 
+    centre: np.ndarray  # of the profiles
     sketches: np.ndarray  # (patients, bits): the signs of each one's mean profile
     lists: np.ndarray  # (lists, length), of indices into `sketches`
     threshold: float  # a likeness that different patients seldom reach
+    recall: float  # the share of training patients who reach it with their own sketch
 
     @classmethod
     def of(cls, keys: np.ndarray, profiles: np.ndarray) -> Self | None:
-        """`profiles` is a few numbers for each sample, centred on the training data."""
-        keys, means, _ = _by_patient(keys, profiles)
+        """`profiles` is a few numbers for each sample."""
+        keys, means, _ = _by_patient(keys, profiles - (centre := profiles.mean(axis=0)))
         if len(keys) < LEAST_LIST:
             return None
         # Seeded by what is not stored: the same in every run, yet not to be retraced.
@@ -51,11 +53,12 @@ class KnownPatients:
         some = means[:SAMPLE]
         strangers = (_unit(some) @ _unit(np.sign(some)).T)[~np.eye(len(some), dtype=bool)]
         threshold = np.quantile(strangers, 1 - CHANCE / lists.shape[1], method="higher")
-        return cls(means > 0, np.sort(lists, axis=1), float(threshold))
+        recall = np.mean(np.sum(_unit(means) * _unit(np.sign(means)), axis=1) > threshold)
+        return cls(centre, means > 0, np.sort(lists, axis=1), float(threshold), float(recall))
 
     def find(self, keys: np.ndarray, profiles: np.ndarray) -> np.ndarray:
         found = np.zeros(len(keys), bool)
-        distinct, means, patient_of = _by_patient(keys, profiles)
+        distinct, means, patient_of = _by_patient(keys, profiles - self.centre)
         listed = _unit(2.0 * self.sketches - 1)[self.lists[distinct % len(self.lists)]]
         likeness = np.einsum("pb,plb->pl", _unit(means), listed).max(axis=1)
         # Few patients give few pairs, and so cannot show that a match is as rare as was aimed for.

@@ -9,7 +9,7 @@ from wtban.data.images import resize
 
 SIDE = 12
 PENALTY = 1.0
-TAIL, MARGIN = 0.02, 1.0  # a limit lies beyond the tail by this share of its way from the median
+TAIL, MARGIN = 0.02, 1.3  # a limit lies beyond the tail by this times its way from the median
 REASONS = [  # below and above the limits
     ("too dark", "too bright"),
     ("too little contrast", "too much contrast"),

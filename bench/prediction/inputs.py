@@ -1,0 +1,79 @@
+"""Listing the samples that a path holds, as a saved model wants them."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from wtban.data.columns import LABELS
+from wtban.data.entries import Entry, folded
+from wtban.data.folders import list_entries
+from wtban.data.images import FORMATS, is_image
+from wtban.data.manifests import IMAGES, check_files, read_manifest
+from wtban.data.options import DataOptions
+from wtban.data.sheets import Sheet, column_name, open_sheet
+from wtban.data.tables import read_mat, read_table
+from wtban.errors import InputError, listed
+from wtban.saving import SavedModel
+from wtban.steps import Kind
+
+
+def find_entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
+    if model.columns:
+        found = _rows(path, model, model.columns)
+    elif path.is_dir():
+        found = list_entries(path, left_out)
+        outer = path.resolve().parts[:-3:-1]
+        for entry in found:  # the innermost folder that is named after a class gives the label
+            folders = [*Path(entry.sample).parts[-2::-1], *outer]
+            # Failing that, the outermost one does, so that the user hears of it.
+            named = (name for name in Path(entry.sample).parts[:-1] if folded(name) != "images")
+            entry.label = class_among(folders, model.classes) or next(named, "")
+            entry.sample = (path / entry.sample).as_posix()
+    elif is_image(path):
+        found = [Entry(path.as_posix(), "", path)]
+    else:
+        with open_sheet(path, [*IMAGES, *model.column_options.values()]) as sheet:
+            options = _as_in_the_study(sheet, model)
+            if sheet.find(options.image_column, IMAGES) is None:
+                raise InputError(f"{path} has no column named image, and this model takes images.")
+            found = read_manifest(sheet, options, left_out)
+        if not any(entry.file and entry.file.is_file() for entry in found):
+            check_files(found, path)
+    if not found:
+        raise InputError(f"{path} holds no {'rows' if model.columns else FORMATS + ' files'}.")
+    return found
+
+
+def check_masks(entries: list[Entry], model: SavedModel) -> None:
+    if model.takes == Kind.MASKED and not any(entry.mask for entry in entries):
+        bare = listed([entry.sample for entry in entries], 5)
+        raise InputError(
+            f"This model needs lung masks, and there is none for {bare}. "
+            "Give a folder that has a masks/ folder, or a manifest with a mask column."
+        )
+
+
+def _as_in_the_study(sheet: Sheet, model: SavedModel) -> DataOptions:
+    """Where the study's target is absent, no other column passes for it."""
+    names = set(map(column_name, sheet.headings))
+    given: dict[str, Any] = {
+        k: v for k, v in model.column_options.items() if column_name(v) in names
+    }
+    if "target" in model.column_options and "target" not in given:
+        sheet.headings = [h if column_name(h) not in LABELS else "" for h in sheet.headings]
+    return DataOptions(**given)
+
+
+def _rows(path: Path, model: SavedModel, columns: list[str]) -> list[Entry]:
+    if path.suffix.lower() != ".mat":
+        with open_sheet(path, columns, "This model takes a table.") as sheet:
+            return read_table(sheet, _as_in_the_study(sheet, model), columns)[0]
+    entries, found = read_mat(path)
+    if found != columns:
+        raise InputError(f"{path} has {len(found)} columns, and the model takes {len(columns)}.")
+    return entries
+
+
+def class_among(names: list[str], classes: list[str]) -> str:
+    spellings = {folded(name): name for name in classes}
+    return next((spellings[name] for name in map(folded, names) if name in spellings), "")

@@ -1,0 +1,58 @@
+"""Which of the new samples the model was trained on, or come from its training patients."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.export import FORMULA_STARTS
+from bench.prediction.applying import Applied
+from bench.tasks import MAIN
+from wtban.data.entries import folded
+from wtban.saving import SavedModel
+from wtban.training.patients import patient_keys
+
+LEAST_RECALL = 0.5
+AWAY = "Training patients are checked by ID only in the study folder, beside its splits.csv."
+
+
+@dataclass
+class Overlap:
+    copies: np.ndarray
+    patients: np.ndarray
+    notes: list[str]  # on what could not be checked
+    is_ruled_out: bool  # none was found, by checks that would have found some
+
+
+def find_overlap(model: SavedModel, folder: Path, applied: Applied) -> Overlap:
+    copies, names = np.array(applied.copies, bool), np.array(applied.patients, str)
+    notes, is_able = [], model.memory.knows_copies
+    if not is_able:
+        notes.append("This model cannot tell for sure whether a row was among its training rows.")
+    patients = np.isin(names, names[copies & (names != "")])
+    if (known := _listed_patients(folder.resolve().parent / "splits.csv", model)) is not None:
+        patients |= np.isin(names, known)
+    elif any(applied.patients):
+        sketched = model.memory.patients
+        if sketched:
+            patients |= sketched.find(patient_keys(applied.patients), np.array(applied.profiles))
+        if sketched or model.memory.is_format_1:
+            is_able &= bool(sketched and sketched.recall >= LEAST_RECALL)
+            notes.append(f"{AWAY} Here, some may be missed.")
+    return Overlap(copies, patients, notes, is_able and not (copies | patients).any())
+
+
+def _listed_patients(file: Path, model: SavedModel) -> list[str] | None:
+    """The training patients in the study's splits.csv, if it is there and names any."""
+    wanted = {"task", "split", "sample", "patient"}
+    try:
+        rows = pd.read_csv(file, dtype=str, keep_default_na=False, usecols=wanted.__contains__)
+        rows = rows[(rows["task"] == MAIN) & (rows["split"] != "test")]
+        # Format 1 lists no patients, but a table's rows go by their IDs.
+        names = rows["sample" if model.columns and "patient" not in rows else "patient"]
+    except (OSError, ValueError, KeyError):
+        return None
+    names = names[(names != "") & ~names.str.fullmatch(r"row \d+")]
+    plain = (n[1:] if n[0] == "'" and n[1:].startswith(FORMULA_STARTS) else n for n in names)
+    return list(set(map(folded, plain))) or None
