@@ -24,7 +24,7 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
     options, left_out = options or DataOptions(), Counter[str]()
     labels_in_names = "{label}" in (options.pattern or "").lower()
     folders = _class_folders(root, labels_in_names)
-    entries = images_with_masks(_walk(root, left_out))
+    entries = images_with_masks(_walk(root, left_out), left_out)
     for entry in entries:
         assert entry.file
         entry.label = next((p.name for p in entry.file.parents if p in folders), "")
@@ -42,7 +42,7 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
 
 def list_entries(root: Path, left_out: Counter[str]) -> list[Entry]:
     """Every image at any depth, with its mask and patient but no label. Other files are counted."""
-    entries = images_with_masks(_walk(root, left_out))
+    entries = images_with_masks(_walk(root, left_out), left_out)
     name_patients(entries)
     if len(entries) < FEW_SAMPLES:  # the folder may itself be a patient's, or a visit's
         name_patients([outer := Entry("/".join([*root.resolve().parts[-2:], ""]), "")])

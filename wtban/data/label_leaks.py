@@ -46,7 +46,7 @@ def leaking_columns(rows: Sequence[np.ndarray], labels: Sequence[str]) -> dict[i
             _are_clustered(classes) or _are_clustered(classes[np.argsort(x, kind="stable")])
         ):
             found[int(number)] = COUNTER
-    if list(found.values()).count(COUNTER) > 3:  # features that were turned into ranks
+    if list(found.values()).count(COUNTER) > 2:  # features that were turned into ranks
         return {
             number: reason
             for number, reason in found.items()
@@ -85,7 +85,7 @@ def _counts_rows(x: np.ndarray, y: np.ndarray) -> bool:
     if np.mean(steps > 0) >= 0.8 and np.mean(steps == 0) <= 0.02 and usual <= 3:
         return True
     is_by_class = np.count_nonzero(np.diff(y)) == len(np.unique(y)) - 1
-    return bool(is_by_class and (steps >= 0).all() and np.mean(steps > 0) > 0.5)
+    return bool(is_by_class and (steps >= 0).all() and np.mean(steps > 0) > 0.2)
 
 
 def _never_repeats(x: np.ndarray, y: np.ndarray) -> bool:

@@ -25,7 +25,7 @@ def holds_masks(folder: str) -> bool:
     return bool(MASK_FOLDER.fullmatch(folder.lower()))
 
 
-def images_with_masks(files: Sequence[Entry]) -> list[Entry]:
+def images_with_masks(files: Sequence[Entry], left_out: Counter[str]) -> list[Entry]:
     """Those of the files that are images, each with its mask if it has one."""
     folder_of = cache(_read_folder)
     images, masks, beside = [], [], []
@@ -51,6 +51,8 @@ def images_with_masks(files: Sequence[Entry]) -> list[Entry]:
         stem = place[-1] if place[-1] in stems else bare
         if stem not in stems and (ending := SIDE_NAME.search(stem)):
             stem, side = stem[: ending.start()], (ending[1] or ending[3])[0]
+        if stem not in stems:
+            left_out["masks with no image"] += 1
         assert entry.file
         by_place[*place[:-1], stem][side] = entry.file
     by_stem = defaultdict(list)

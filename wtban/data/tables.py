@@ -125,9 +125,9 @@ def read_table(
     names = [sheet.headings[number] for number in numbers]
     values, labels = np.array(rows).reshape(len(rows), len(names)), [e.label for e in entries]
     texts = {sheet.headings[n]: column for n, column in others.items() if sheet.headings[n]}
-    found = in_columns(texts, labels, names, values) if columns.patient is None else {}
-    if features:  # the study took none of them for the patient
-        found = {heading: naming for heading, naming in found.items() if heading not in names}
+    # Features that were given are those of a study, which took none of them for the patient.
+    candidates = [] if features else names
+    found = in_columns(texts, labels, candidates, values) if columns.patient is None else {}
     by_id = [] if identifier is None else _in_ids(sheet.headings[identifier], ids, labels)
     assign(entries, [*found.values(), *by_id])
     for number in worded:
@@ -136,9 +136,8 @@ def read_table(
                 _number(sheet, line, cells[number], sheet.headings[number], "")
     if not (kept := [number for number, name in enumerate(names) if name not in found]):
         raise InputError(f"{sheet.file} has no column of features, and none named image.")
-    for entry, row in zip(
-        entries, values[:, kept] if len(kept) < len(names) else values, strict=True
-    ):
+    values = values[:, kept] if len(kept) < len(names) else values
+    for entry, row in zip(entries, values, strict=True):
         entry.row = row
     return entries, [names[number] for number in kept]
 
@@ -199,7 +198,8 @@ def _is_feature(heading: str, cells: Iterable[str]) -> bool:
             re.fullmatch(r"-?\d*([.,]\d*[1-9]\d*([eE].*)?|\d[eE]-\d+)", text) for text in cells
         )
     name = column_name(heading)
-    return not (name in (*IDS, *LABELS) or ROW_NUMBERS.fullmatch(name) or is_patient_heading(name))
+    is_patient = is_patient_heading(name) or may_name_patients(name)
+    return not (is_patient or name in (*IDS, *LABELS) or ROW_NUMBERS.fullmatch(name))
 
 
 def _numbers(

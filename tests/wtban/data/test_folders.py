@@ -110,7 +110,16 @@ def test_patients_and_labels_are_read_from_names(tmp_path, write_images):
 
 
 @pytest.mark.parametrize(
-    "place", ["{}/masks/{}.png", "{}/Masks/{}_mask.PNG", "masks/{}/{}.png", "{}/lung masks/{}.png"]
+    "place",
+    [
+        "{}/masks/{}.png",
+        "{}/Masks/{}_mask.PNG",
+        "masks/{}/{}.png",
+        "{}/lung masks/{}.png",
+        "{}/{}_mask.png",
+        "{}/mask_{}.png",
+        "{}/{}-seg.tif",
+    ],
 )
 def test_masks_are_found_resampled_and_checked(root, place):
     mask, files = np.zeros((8, 8, 3), np.uint8), []
@@ -129,3 +138,44 @@ def test_masks_are_found_resampled_and_checked(root, place):
         list_class_folders(root).load(16, "required")
     data = list_class_folders(root).load(16, "if_complete")
     assert data.masks is None and "patient0x003" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "{c}/{side}_masks/{name}.png",
+        "{c}/masks/{side}/{name}.png",
+        "{c}/masks/{name}_{side}.png",
+        "{c}/{name}_mask_{side}.png",
+        "{c}/{name}-{side}-lung-mask.png",
+        "ManualMask/{side}Mask/{name}.png",
+    ],
+)
+def test_a_mask_per_lung_is_their_union(root, place):
+    lungs = {"left": np.zeros((16, 16), np.uint8), "right": np.zeros((16, 16), np.uint8)}
+    lungs["left"][2:9, 9:14], lungs["right"][3:12, 1:6] = 255, 1
+    for image in sorted(root.rglob("*.png")):
+        for side, lung in lungs.items():
+            file = root / place.format(c=image.parent.name, name=image.stem, side=side)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(lung).save(file)
+    masks = list_class_folders(root).load(16, "required").masks
+    assert len(masks) == 15 and (masks == (lungs["left"] | lungs["right"] > 0)).all()
+
+
+def test_images_named_like_masks_stay_images(root):
+    for image in sorted(root.rglob("*.png")):
+        image.rename(image.with_stem(f"{image.stem}_seg"))
+    assert [entry.mask for entry in list_class_folders(root).entries] == [None] * 15
+
+
+def test_a_side_in_an_images_own_name_is_not_a_lung(tmp_path):
+    for name in "a/p1_left", "a/p1_right", "b/p2_left", "b/p2_right":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        for ending in ".png", "_mask.png":
+            (tmp_path / (name + ending)).touch()
+    (tmp_path / "a" / "p3_mask.png").touch()
+    entries = (listing := list_class_folders(tmp_path)).entries
+    assert listing.left_out == {"masks with no image": 1}
+    assert [entry.mask.stem for entry in entries] == [f"{e.file.stem}_mask" for e in entries]
+    assert [entry.patient for entry in entries] == ["p1", "p1", "p2", "p2"]

@@ -160,3 +160,17 @@ def test_the_real_tables_need_no_options(real_data):
     assert shapes["madelon.mat"] == (2600, 500) and shapes["colon.mat"] == (62, 2000)
     frame = pd.read_csv(real_data / "tables" / "LNDb.gz")
     assert shapes["LNDb.gz"] == frame.drop(columns=["ID", "Target"]).shape
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,label,Left mask,Right mask\n{a},x,l.png,r.png\n{b},y,l.png,\n",
+        "image,label,mask\n{a},x,l.png\n{a},x,r.png\n{b},y,l.png\n{b},y,l.png\n",
+    ],
+)
+def test_a_manifest_may_give_a_mask_per_lung(folder, text):
+    (folder / "list.csv").write_text(text.format(a="a/patient0x000.png", b="b/patient1x000.png"))
+    left, right = folder / "l.png", folder / "r.png"
+    entries = open_data(folder / "list.csv", DataOptions()).entries
+    assert [entry.mask for entry in entries] == [(left, right), left]

@@ -11,15 +11,15 @@ from scipy import stats
 from wtban.data.entries import folded
 from wtban.data.patients.namings import FEWEST, OTHER_THINGS, Naming, are_many, collapse
 
-_PERSON = "patient(en)?|paciente|paziente|subject|subj|participant|person|individual|donor"
-_CODE = "u?id|identifier|code|key|ref|no|nr|num|number|index"
+_PERSON = "patient(en)?|paciente|paziente|subject|subj|participant|person|individual"
+_CODE = "u?id|identifier|code|key|no|nr|num|number"
 _PREFIX = "(anon(ymi[sz]ed|ymous)?|pseudo|hashed|unique|study)?"
 # Of headings, without their spaces and signs.
 SURE = re.compile(
-    rf"{_PREFIX}(({_PERSON}|pat|pt|sub)({_CODE})|id({_PERSON})|mrn)"
+    rf"{_PREFIX}(({_PERSON}|donor|pat|pt)({_CODE})|subid|id({_PERSON})|mrn)"
     r"|patient|subject|participant|pid|medicalrecord(no|number)"
 )
-LIKELY = re.compile(rf"({_PERSON}|case)(s?name|{_CODE})?|(pat|pt)name")
+LIKELY = re.compile(rf"({_PERSON}|case)(s?name|ref|index|{_CODE})?|(pat|pt)name")
 SOME_ID = re.compile(r"(.* )?(u?id|accession( .*)?)")
 # Values with digits that are no codes: ages, dates and sizes.
 MEASURE = re.compile(
@@ -50,7 +50,7 @@ def in_columns(
     values: np.ndarray | None = None,
 ) -> dict[str, Naming]:
     """The columns that name patients, by heading. `texts` holds columns of cells, and `values` a
-    table's (n, features) numbers."""
+    table's numbers, whose columns may be patients too if `features` names them."""
     found, unknown = {}, dict[str, np.ndarray]()
     for heading, cells in texts.items():
         words = _words(heading)
@@ -70,7 +70,7 @@ def in_columns(
             unknown[heading] = np.array([folded(cell) for cell in cells])
     if any(naming.is_sure for naming in found.values()):
         return found
-    if values is not None:
+    if values is not None and features:
         for column in np.flatnonzero(~(values[:100] % 1 > 0).any(axis=0)):
             if not OTHER_THINGS.search(_words(features[column])):
                 unknown[features[column]] = values[:, column]
@@ -104,7 +104,7 @@ def _by_repeats(
         rows = np.flatnonzero(np.array(ids) != "")
         if (
             is_code
-            or _come_in_runs(column[rows])
+            or _come_in_runs(column[rows], is_feature=is_numeric and values is not None)
             or _repeats_are_alike(column, rows, label_array, ranks(), CHANCE / len(columns))
         ):
             mixed = len({pair for pair in zip(ids, labels, strict=True) if pair[0]}) - len(distinct)
@@ -129,17 +129,13 @@ def _could_number_people(column: np.ndarray) -> bool:
     )
 
 
-def _come_in_runs(column: np.ndarray) -> bool:
-    """Sorting a table by a feature makes runs too, but leaves gaps, and short runs at the ends."""
+def _come_in_runs(column: np.ndarray, is_feature: bool) -> bool:
+    """Sorting a table by a feature makes runs too, in order and of uneven length."""
     starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))
     distinct, sizes = np.unique(column, return_counts=True)
     if len(starts) - len(distinct) > 0.1 * (len(column) - len(distinct)):
         return False
-    if column.dtype.kind != "f" or 0.1 < np.mean(np.diff(column[starts]) > 0) < 0.9:
-        return True
-    thirds = [part.mean() for part in np.array_split(sizes, 3)]
-    is_even = max(thirds) < 1.5 * min(thirds)
-    return bool(is_even and (np.mean(np.diff(distinct) == 1) > 0.9 or np.ptp(sizes) == 0))
+    return not is_feature or not np.ptp(sizes) or 0.1 < np.mean(np.diff(column[starts]) > 0) < 0.9
 
 
 def _repeats_are_alike(

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
+from statistics import median
 
 from wtban.data.entries import SPLITS, Entry, folded
 from wtban.data.patients.namings import (
@@ -31,6 +32,7 @@ WORD = re.compile(rf"[\da-f]{{8,}}(?![^\W_])|[a-z]*\d+{_SHORT_ENDING}|[^\W_]+")
 VISIT = re.compile(
     r"(?<![^\W_])((19|20)\d\d[._-][01]\d[._-][0-3]\d|left|right|pa|ap|lat|lateral|frontal)[ _-]"
 )
+PLACE = re.compile(rf"{OTHER_THINGS.pattern}[ _-]?\d*$")
 CONTAINER = re.compile(r"(image|img|png|jpe?g|dicom|dcm|file|data)s?[ _-]?\d*|\.*")
 
 
@@ -117,12 +119,21 @@ def _shared_starts(stems: list[str], labels: Sequence[str], folders: list[str]) 
             if len(names) - len(sizes) <= RARE * len(names):
                 continue  # longer starts are shared even less
             shared = {start for (start, _), size in sizes.items() if size > 1}
-            places = sum(bool(OTHER_THINGS.match(start)) for start in shared)
-            is_place = places > len(shared) / 2 and len(WORD.findall(starts[0])) < 3
+            is_place = sum(bool(PLACE.search(start)) for start in shared) > len(shared) / 2
             if is_place or not are_many(starts, [labels[row] for row in ends], classes):
                 pending.append(ends)
                 continue
+            prefixes = _prefixes(starts)
+            pending.append({row: ends[row] for row, start in pairs if start in prefixes})
             for row, start in pairs:
-                if start in shared or start != stems[row]:
+                if start not in prefixes and (start in shared or start != stems[row]):
                     ids[row] = start
     return ids
+
+
+def _prefixes(starts: list[str]) -> set[str]:
+    """Those that are far commoner than the rest and unlike them, as normal2 is among person12."""
+    sizes = Counter(starts)
+    shapes = {start: re.sub(r"\d+", "0", start) for start in sizes}
+    alike, large = Counter(shapes.values()), max(8, 4 * median(sizes.values()), len(starts) / 50)
+    return {start for start, size in sizes.items() if size > large and alike[shapes[start]] < 3}
