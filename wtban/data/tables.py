@@ -129,6 +129,10 @@ def read_table(
     candidates = [] if features else names
     found = in_columns(texts, labels, candidates, values) if columns.patient is None else {}
     by_id = [] if identifier is None else _in_ids(sheet.headings[identifier], ids, labels)
+    # A feature that is constant in each known patient repeats as an ID does, but joins no more.
+    known = [naming for heading, naming in found.items() if heading not in names] + by_id
+    fewest = min((naming.groups for naming in known), default=len(entries))
+    found = {h: n for h, n in found.items() if h not in names or n.groups <= 0.9 * fewest}
     assign(entries, [*found.values(), *by_id])
     for number in worded:
         if sheet.headings[number] not in found:

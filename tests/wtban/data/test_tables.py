@@ -98,6 +98,11 @@ def test_what_else_repeats_in_a_manifest_is_no_patient(folder, heading):
     assert {entry.patient for entry in opened(folder, frame).entries} == {""}
 
 
+def test_a_feature_that_is_constant_in_each_patient_is_kept(folder):
+    frame = visits(case_id=PERSON, voxels=RNG.permutation(10**5)[PERSON])
+    assert opened(folder, frame).columns == [*FEATURES, "voxels"]
+
+
 def test_an_id_may_hold_the_patient(folder):
     data = opened(folder, visits(sample=[f"sub-{n // 4}_ses-{n % 4}" for n in ROW])).load()
     assert (len(set(data.groups)), data.patients_from) == (60, ["the column sample"])

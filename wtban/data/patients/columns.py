@@ -71,7 +71,7 @@ def in_columns(
     if any(naming.is_sure for naming in found.values()):
         return found
     if values is not None and features:
-        for column in np.flatnonzero(~(values[:100] % 1 > 0).any(axis=0)):
+        for column in np.flatnonzero(~(values[:100] % 1 > 0).any(axis=0)).tolist():
             if not OTHER_THINGS.search(_words(features[column])):
                 unknown[features[column]] = values[:, column]
     return found | _by_repeats(unknown, labels, values)
@@ -135,7 +135,8 @@ def _come_in_runs(column: np.ndarray, is_feature: bool) -> bool:
     distinct, sizes = np.unique(column, return_counts=True)
     if len(starts) - len(distinct) > 0.1 * (len(column) - len(distinct)):
         return False
-    return not is_feature or not np.ptp(sizes) or 0.1 < np.mean(np.diff(column[starts]) > 0) < 0.9
+    is_unsorted = 0.1 < np.mean(np.diff(column[starts]) > 0) < 0.9 if is_feature else True
+    return bool(is_unsorted or not np.ptp(sizes))
 
 
 def _repeats_are_alike(

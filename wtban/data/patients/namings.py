@@ -27,15 +27,15 @@ class Naming:
     ids: Sequence[str]  # one per sample; "" where it has none
     is_sure: bool = False  # whether a word or an option says that these are patients
 
+    @property
+    def groups(self) -> int:
+        return len(set(self.ids) - {""}) + self.ids.count("")
+
 
 def assign(entries: Sequence[Entry], namings: Iterable[Naming]) -> None:
     """Give a patient to the entries that lack one. Of the guesses, the one that joins most leads,
     since joining too little inflates scores."""
-
-    def rank(naming: Naming) -> int:
-        return 0 if naming.is_sure else len(set(naming.ids) - {""}) + naming.ids.count("")
-
-    for naming in sorted(namings, key=rank):
+    for naming in sorted(namings, key=lambda naming: 0 if naming.is_sure else naming.groups):
         for entry, patient in zip(entries, naming.ids, strict=True):
             if patient and not entry.patient:
                 entry.patient, entry.patient_from = patient, naming.source
