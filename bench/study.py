@@ -37,7 +37,7 @@ from search_spaces import load_space
 from wtban.data.dataset import Dataset, Samples
 from wtban.data.sources import Source, open_data
 from wtban.errors import InputError
-from wtban.training.patients import patient_keys
+from wtban.training.patients import found_column, patient_keys
 
 IN_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
@@ -170,7 +170,7 @@ def _run_jobs(study: _Study, record: Record, uri: str, console: Console) -> Trac
                         tasks,
                         settings.seed,
                         data.columns,
-                        settings.column_options,
+                        found_column(data) | settings.column_options,
                         patient_keys(data.patients),
                     ),
                     samples=ray.put(Samples(data.images, data.masks)),

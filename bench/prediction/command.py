@@ -28,7 +28,7 @@ def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) 
     sources = [find_entries(path, model, left_out) for path in paths]
     check_masks(entries := [entry for source in sources for entry in source], model)
     applied = apply_model(model, sources)
-    overlap = find_overlap(model, folder, applied)
+    overlap = find_overlap(model, folder, applied, [entries[number] for number in applied.read])
 
     table = prediction_table(applied.probabilities, model.classes)
     given = pd.Series([entries[number].label for number in applied.read], dtype=object)

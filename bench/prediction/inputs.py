@@ -10,6 +10,7 @@ from wtban.data.folders import list_entries
 from wtban.data.images import FORMATS, is_image
 from wtban.data.manifests import IMAGES, check_files, read_manifest
 from wtban.data.options import DataOptions
+from wtban.data.patients.paths import name_patients
 from wtban.data.sheets import Sheet, column_name, open_sheet
 from wtban.data.tables import read_mat, read_table
 from wtban.errors import InputError, listed
@@ -30,7 +31,7 @@ def find_entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[
             entry.label = class_among(folders, model.classes) or next(named, "")
             entry.sample = (path / entry.sample).as_posix()
     elif is_image(path):
-        found = [Entry(path.as_posix(), "", path)]
+        name_patients(found := [Entry(path.as_posix(), "", path)])
     else:
         with open_sheet(path, [*IMAGES, *model.column_options.values()]) as sheet:
             options = _as_in_the_study(sheet, model)

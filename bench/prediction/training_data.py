@@ -1,5 +1,6 @@
 """Which of the new samples the model was trained on, or come from its training patients."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from bench.export import FORMULA_STARTS
 from bench.prediction.applying import Applied
 from bench.tasks import MAIN
-from wtban.data.entries import folded
+from wtban.data.entries import Entry, folded
 from wtban.saving import SavedModel
 from wtban.training.patients import patient_keys
 
@@ -25,14 +26,17 @@ class Overlap:
     is_ruled_out: bool  # none was found, by checks that would have found some
 
 
-def find_overlap(model: SavedModel, folder: Path, applied: Applied) -> Overlap:
+def find_overlap(
+    model: SavedModel, folder: Path, applied: Applied, entries: list[Entry]
+) -> Overlap:
     copies, names = np.array(applied.copies, bool), np.array(applied.patients, str)
     notes, is_able = [], model.memory.knows_copies
     if not is_able:
         notes.append("This model cannot tell for sure whether a row was among its training rows.")
     patients = np.isin(names, names[copies & (names != "")])
     if (known := _listed_patients(folder.resolve().parent / "splits.csv", model)) is not None:
-        patients |= np.isin(names, known)
+        listed = zip(applied.patients, entries, strict=True)
+        patients |= np.array([not known.isdisjoint(_ids(*sample)) for sample in listed], bool)
     elif any(applied.patients):
         sketched = model.memory.patients
         if sketched:
@@ -43,7 +47,17 @@ def find_overlap(model: SavedModel, folder: Path, applied: Applied) -> Overlap:
     return Overlap(copies, patients, notes, is_able and not (copies | patients).any())
 
 
-def _listed_patients(file: Path, model: SavedModel) -> list[str] | None:
+def _ids(patient: str, entry: Entry) -> list[str]:
+    """One file of each patient does not show which part of its path is the ID, so try each."""
+    if patient or not entry.file:
+        return [patient]
+    name = folded(entry.file.name)
+    parts = [name[: word.end()] for word in re.finditer(r"[^\W_]+", name)]
+    parts += map(folded, entry.file.parts[-4:-1])
+    return [part for part in parts if not re.fullmatch(r"\d{1,4}", part)]  # or running numbers
+
+
+def _listed_patients(file: Path, model: SavedModel) -> set[str] | None:
     """The training patients in the study's splits.csv, if it is there and names any."""
     wanted = {"task", "split", "sample", "patient"}
     try:
@@ -55,4 +69,4 @@ def _listed_patients(file: Path, model: SavedModel) -> list[str] | None:
         return None
     names = names[(names != "") & ~names.str.fullmatch(r"row \d+")]
     plain = (n[1:] if n[0] == "'" and n[1:].startswith(FORMULA_STARTS) else n for n in names)
-    return list(set(map(folded, plain))) or None
+    return set(map(folded, plain)) or None

@@ -13,7 +13,7 @@ from bench.work.execution import Executor, Inputs
 from search_spaces import Space
 from search_spaces.variants import for_table
 from wtban.data.dataset import Samples
-from wtban.training.patients import patient_keys
+from wtban.training.patients import found_column, patient_keys
 
 SMALL_SPACE = """
 trials: 12
@@ -63,7 +63,7 @@ def simulate(space):
             by_name,
             settings.seed,
             data.columns,
-            settings.column_options,
+            found_column(data) | settings.column_options,
             patient_keys(data.patients),
         )
         executor = Executor(inputs, Samples(data.images, data.masks))

@@ -8,11 +8,14 @@ from typing import Self
 
 import numpy as np
 
+from wtban.data.dataset import Dataset
 from wtban.data.entries import folded
+from wtban.data.patients.columns import source
 from wtban.seeds import derive_seed
 from wtban.training.chance import beyond_chance
 
 UNKNOWN = -1
+IN_COLUMN = source("")
 PATIENTS_PER_LIST, LEAST_LIST = 2, 8
 CHANCE = 0.005  # that a stranger matches
 SAMPLE = 2000
@@ -21,6 +24,13 @@ SAMPLE = 2000
 def patient_keys(patients: Sequence[str]) -> np.ndarray:
     """Numbers that stand for IDs while a study runs. They are as private as the IDs."""
     return np.array([derive_seed(folded(name)) if name else UNKNOWN for name in patients], int)
+
+
+def found_column(data: Dataset) -> dict[str, str]:
+    """As an option, the column in which patients were found. New data with one row for each
+    patient would not show it."""
+    headings = [text.removeprefix(IN_COLUMN) for text in data.patients_from if IN_COLUMN in text]
+    return {"patient_column": headings[0]} if headings else {}
 
 
 @dataclass

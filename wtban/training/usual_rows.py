@@ -58,6 +58,7 @@ class UsualRows:
         apart = np.fmax(low - was_high, was_low - high) > self._widths() / 10
         # A skewed column has a narrow side and a long tail, and a few rows may show only one.
         wider = high - low > OTHER_SCALE * np.fmax(self._widths(), NORMAL_WIDTH * self.spreads)
+        wider &= was_high > was_low
         span = np.fmax.reduce(table) - np.fmin.reduce(table)
         narrower = (span > 0) & (OTHER_SCALE * span < np.diff(self.deciles, axis=0).min(axis=0))
         return (np.isfinite(table).sum(axis=0) >= ENOUGH_ROWS) & (apart | wider | narrower)

@@ -37,6 +37,29 @@ def test_new_rows_of_training_patients_are_known_and_strangers_are_not(
         assert "External test on 240" in predict(model, visits(first=5001)).said
 
 
+def test_one_row_of_each_patient_is_known_by_the_column_that_the_study_found(
+    study, predict, visits
+):
+    record = study(visits().rename(columns={"patient": "who"}))
+    result = predict(record.folder, visits(seed=1, each=1).rename(columns={"patient": "who"}))
+    assert result.table["training_patient"].tolist() == was_trained(record)[::3].tolist()
+
+
+def test_a_lone_image_of_a_training_patient_is_known_by_its_name(
+    study, predict, write_images, tmp_path
+):
+    files = sorted(write_images(tmp_path / "old", per_class=30, names=("a", "b")).glob("*/*"))
+    for number, file in enumerate(files):
+        file.rename(file.with_name(f"IM-{number // 2:04}-{number % 2:04}.png"))
+    record = study(tmp_path / "old")
+    splits = pd.read_csv(record.folder / "splits.csv").query("task == 'main'")
+    file = next(write_images(tmp_path / "new", per_class=1, names=("a",), seed=1).glob("a/*"))
+    for split in "train", "test":
+        name = splits[splits["split"] == split]["sample"].iloc[0]
+        file = file.rename(file.with_name(f"{name[2:9]}-0007.png"))
+        assert predict(record.folder, file).table["training_patient"][0] == (split == "train")
+
+
 def test_other_units_empty_columns_and_strange_labels_are_named(study, predict, visits):
     folder, new = study(visits()).folder, visits(first=5001)
     assert set(predict(folder, new).table["unlike_training"]) == {""}

@@ -1,11 +1,16 @@
 import json
+import subprocess
+import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from bench.report import rebuild
 from bench.results.summary import summarise, write_card
-from bench.tracking import Tracker
+from bench.tracking import MODEL_NEEDS, Tracker
 from tests.studies import runs_in
 from wtban import load_model
 from wtban.saving import is_private
@@ -42,6 +47,26 @@ def test_a_model_that_keeps_rows_says_so(study, space, visits, model, stored_for
     write_card(summarise(record))
     assert json.loads(file.read_text())["keeps_training_rows"] == private
     assert ("keeps training rows" in file.with_name("README.md").read_text()) == private
+
+
+@pytest.mark.long
+def test_the_mlflow_models_requirements_are_enough_to_import_every_step():
+    needed, allowed = MODEL_NEEDS.split(), {"wtban"}
+    while needed:
+        if (name := canonicalize_name(needed.pop())) not in allowed:
+            allowed.add(name)
+            wanted = map(Requirement, metadata.requires(name) or [])
+            needed += [r.name for r in wanted if not r.marker or r.marker.evaluate({"extra": ""})]
+    owners = metadata.packages_distributions().items()
+    absent = [
+        module for module, names in owners if allowed.isdisjoint(map(canonicalize_name, names))
+    ]
+    script = (
+        "import pkgutil, sys; sys.modules.update(dict.fromkeys(sys.argv[1:]));"
+        "import wtban.saving, wtban.data.dicom; from wtban.registry import STEPS;"
+        "[pkgutil.resolve_name(step.estimator) for step in STEPS]"
+    )
+    subprocess.run([sys.executable, "-c", script, *absent], check=True)
 
 
 @pytest.mark.long
