@@ -62,7 +62,7 @@ class KnownPatients:
         lists[~is_own] = rng.permutation(np.arange((~is_own).sum()) % len(keys))
         some = means[:SAMPLE]
         strangers = (_unit(some) @ _unit(np.sign(some)).T)[~np.eye(len(some), dtype=bool)]
-        threshold = np.quantile(strangers, 1 - CHANCE / lists.shape[1], method="higher")
+        threshold = np.quantile(strangers, 1 - CHANCE / len(lists[0]), method="higher")
         recall = np.mean(np.sum(_unit(means) * _unit(np.sign(means)), axis=1) > threshold)
         return cls(centre, means > 0, np.sort(lists, axis=1), float(threshold), float(recall))
 
