@@ -97,3 +97,9 @@ def test_real_copies_join_and_a_second_exposure_does_not(real_data):
     files = [*sorted(folder.iterdir())[:18], *(folder / f"CHNCXR_0{n}_1.png" for n in (477, 605))]
     rng, originals = np.random.default_rng(0), [Image.open(file).convert("L") for file in files]
     assert groups_of(originals + [augment(x, rng) for x in originals]) == 2 * list(range(20))
+
+
+def test_a_copy_that_was_brightened_until_much_is_white_joins(chests):
+    copies = [ImageEnhance.Brightness(ImageOps.mirror(chest)).enhance(1.7) for chest in chests[:8]]
+    assert np.mean(np.array(copies) == 255) > 0.2
+    assert groups_of(chests[:8] + copies) == 2 * list(range(8))

@@ -14,7 +14,8 @@ from wtban.data.augmented.overlay import is_copy
 from wtban.data.augmented.poses import Poses
 
 SAMPLE = 2000  # pictures that a probe compares with all others, in time that is linear
-AUGMENTED_SHARE = 0.02  # sets that nobody augmented hold a few cropped copies too
+MISSES_PER_COPY = 4  # each copy that it finds buys a probe more tries
+AUGMENTED_SHARE = 0.04  # sets that nobody augmented hold a few cropped copies too
 
 
 def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
@@ -29,9 +30,10 @@ def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
     order = np.random.RandomState(0).permutation(len(pictures))
     for start in range(0, len(order), SAMPLE):
         sample = order[start : start + SAMPLE]
-        misses_left = 16 + len(sample) // 50
+        misses_left = 16 + len(sample) // 100
         for pair in poses.pairs(sample):
-            if not joins(*pair) and not (misses_left := misses_left - 1):
+            misses_left += MISSES_PER_COPY if joins(*pair) else -1
+            if not misses_left:
                 break
         with_copy = sum(copies.subset_size(index) > 1 for index in sample)
         if not with_copy:

@@ -28,7 +28,8 @@ def pairs_by_keypoints(
         own = slice(*np.searchsorted(owners, [a, a + 1]))
         for flip, order in ((np.eye(3), np.arange(128)), (MIRROR, MIRRORED)):
             queries = descriptors[own].take(order, axis=1)
-            neighbours, _ = index.knnSearch(queries, NEIGHBOURS, params={"checks": 32})
+            nearest, _ = index.knnSearch(queries, NEIGHBOURS, params={"checks": 32})
+            neighbours = np.asarray(nearest, int)
             others, votes = np.unique(owners[neighbours], return_counts=True)
             ranked = [b for b in others[np.argsort(-votes, kind="stable")] if not are_joined(a, b)]
             for b in ranked[:MAX_CANDIDATES]:
@@ -46,10 +47,11 @@ def _describe(pictures: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, n
     descriptors = np.empty((len(places), 128), np.float32)
     owners: list[int] = []
     for number, picture in enumerate(pictures):
-        points, found = sift.detectAndCompute(equaliser.apply(np.uint8(255 * picture)), None)
+        equalised = equaliser.apply((255 * picture).astype(np.uint8))
+        points, found = sift.detectAndCompute(equalised, None)
         if count := min(len(points), KEYPOINTS):  # ties may add some
             rows = slice(len(owners), len(owners) + count)
-            places[rows] = (2 * cv2.KeyPoint.convert(points[:count]) + 1) / len(picture) - 1
+            places[rows] = (2 * np.array([p.pt for p in points[:count]]) + 1) / len(picture) - 1
             descriptors[rows] = np.sqrt(found[:count] / found[:count].sum(axis=1, keepdims=True))
             owners += [number] * count
     return places[: len(owners)], descriptors[: len(owners)], np.array(owners)

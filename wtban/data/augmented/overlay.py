@@ -11,6 +11,7 @@ import numpy as np
 MIRROR = np.diag([-1.0, 1, 1])
 REFINING_SIDES, REFINED_MATCH = (32, 64), 0.6
 RADIUS = 0.85  # of the disc that is compared, away from labels and from a turn's empty corners
+WHITE = 0.98  # where brightening may have clipped the detail away
 MIN_OVERLAP = 0.2  # of that disc, which also bounds the zoom
 # Look-alikes share a few strong patterns, and copies each weak one too. See docs/images.md.
 DETAIL_MATCH, PHASE_MATCH = 0.9, 0.4
@@ -29,9 +30,10 @@ def likeness(a: np.ndarray, b: np.ndarray, move: np.ndarray) -> tuple[float, flo
         return 0, 0
     side = len(a)
     overlap = _disc(side) & warp(_disc(side), _in_pixels(refined, side), side)
+    pair = a, warp(b, _in_pixels(refined, side), side, cv2.INTER_CUBIC)
+    overlap &= cv2.erode((np.maximum(*pair) < WHITE).astype(np.uint8), np.ones((3, 3), np.uint8))
     if overlap.mean() * min(1, abs(np.linalg.det(refined))) < MIN_OVERLAP * _disc(side).mean():
         return 0, 0
-    pair = a, warp(b, _in_pixels(refined, side), side, cv2.INTER_CUBIC)
     x, y = (band_pass(picture, 0.8)[overlap > 0] for picture in pair)
     detail = x @ y / (np.linalg.norm(x) * np.linalg.norm(y) or 1)
     window = cv2.GaussianBlur(overlap.astype(np.float32), (0, 0), 2)

@@ -31,15 +31,15 @@ class Poses:
 
     def pairs(self, sample: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
         """Each sampled picture, the one most like it and the move to that; the likeliest first."""
-        signatures, found = self.details.reshape(-1, PATCH**2), []
+        signatures, found = self.details.reshape(-1, PATCH**2), {}
         for rows in np.array_split(sample, 1 + len(sample) // 128):
             views = np.stack([self.details[rows, ::y, ::x] for x, y in FLIPS], axis=1)
             cosines = views.reshape(-1, PATCH**2) @ signatures.T
             for a, row in zip(rows, cosines.reshape(len(rows), len(FLIPS), -1), strict=True):
                 row[:, a] = -1
                 flip, b = divmod(int(row.argmax()), len(signatures))
-                found.append((-row[flip, b], a, b, flip))
-        for _, a, b, flip in sorted(found):
+                found[frozenset((a, b))] = -row[flip, b], a, b, flip
+        for _, a, b, flip in sorted(found.values()):
             yield a, b, self.moves[b] @ np.diag([*FLIPS[flip], 1]) @ np.linalg.inv(self.moves[a])
 
 
