@@ -6,32 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from bench.command import make_console, run_command
+from bench.cli.command import make_console, run_command
 
 if TYPE_CHECKING:
-    from bench.record import Record
-    from bench.results.summary import Results
-
-
-def rebuild(record: "Record") -> "Results":
-    """Write every file that derives from the record."""
-    from bench.results.summary import summarise, write_card, write_tables
-
-    results = summarise(record)
-    write_tables(results)
-    write_card(results)
-    if not record.plan.replay:
-        from bench.page.render import write_report
-
-        write_report(results)
-    return results
+    from bench.record.folder import Record
 
 
 def compare(records: list["Record"], out: Path, console: Console) -> None:
-    from bench.export import write_csv
-    from bench.page.across import write_page
+    from bench.cli.terminal import show_table
     from bench.results.across import rank_across
-    from bench.terminal import show_table
+    from bench.results.export import write_csv
+    from bench.results.page.across import write_page
 
     across = rank_across(records)
     for name, table in across.tables.items():
@@ -50,8 +35,9 @@ def main(
 ) -> None:
     """Rebuild a study's tables and report.html, without its images and without training. Given
     several studies, rank their arms across the data sets."""
-    from bench.record import Record
-    from bench.terminal import show_results
+    from bench.cli.terminal import show_results
+    from bench.record.folder import Record
+    from bench.results.summary import rebuild
 
     records = list(map(Record, folders))
     if len(records) > 1:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bench.command import make_console, run_command
-from bench.tracking_uri import DEFAULT_URI
+from bench.cli.command import make_console, run_command
+from bench.tracking.uri import DEFAULT_URI
 
 
 def main(
@@ -18,7 +18,7 @@ def main(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0: any free one.")] = 0,
 ) -> None:
     """Serve MLflow on this machine only, and print a link to a study's trials, best first."""
-    from bench.leaderboard import serve
+    from bench.tracking.leaderboard import serve
 
     serve(folder, tracking_uri, port, make_console())
 

@@ -1,9 +1,8 @@
 """Loading and checking the plug-ins that a space names. This runs their code."""
 
 from pathlib import Path
-from typing import Any
 
-from search_spaces.schema import Range, Space
+from search_spaces.schema import Space
 from wtban import plugins
 from wtban.errors import InputError
 from wtban.steps import ROLES
@@ -30,9 +29,8 @@ def load_plugins(space: Space, file: Path) -> dict[str, str]:
             ) from None
     for arm, step in space.steps():
         if isinstance(step, plugins.PluginStep):
-            params = {name: _first(domain) for name, domain in space.domains(arm).items()}
             try:
-                estimator = step.build(params)
+                estimator = step.build(space.first_values(arm))
             except Exception as error:
                 raise InputError(
                     f"{file}: arm {arm}: {step.name} cannot be built: "
@@ -42,13 +40,3 @@ def load_plugins(space: Space, file: Path) -> dict[str, str]:
             if lacking := [method for method in needed if not hasattr(type(estimator), method)]:
                 raise InputError(f"{file}: {step.name} is no {step.role}: it has no {lacking[0]}.")
     return sources
-
-
-def _first(domain: Any) -> Any:
-    return (
-        domain.low
-        if isinstance(domain, Range)
-        else domain[0]
-        if isinstance(domain, list)
-        else domain
-    )

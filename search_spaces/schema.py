@@ -13,6 +13,7 @@ from pydantic import (
     Discriminator,
     Field,
     Tag,
+    TypeAdapter,
     model_validator,
 )
 
@@ -21,15 +22,6 @@ from wtban.plugins import is_plugin_parameter
 from wtban.registry import PARAMETERS, chain_of, find_step
 from wtban.steps import ROLES, Params, Step, Value
 
-CONTROLS = (
-    "all_features",
-    "matched_k",
-    "random_k",
-    "shuffled_labels",
-    "border_only",
-    "thumbnail",
-    "outside_lungs",
-)
 MAX_PIPELINES = 1000
 
 
@@ -120,6 +112,20 @@ class Space(BaseModel):
     parameters: dict[str, Domain] = {}
     arms: dict[ArmName, dict[str, Domain]] = Field(min_length=1, max_length=100)
 
+    @classmethod
+    def as_stored(cls, fields: dict[str, Any]) -> Self:
+        """Unchecked, since steps and bounds may have changed after it was stored."""
+        domains = TypeAdapter(dict[str, Domain]).validate_python
+        sizes, pair = fields["size_controls"], fields["two_class"]
+        parts: dict[str, Any] = {
+            "parameters": domains(fields["parameters"]),
+            "arms": {arm: domains(own) for arm, own in fields["arms"].items()},
+            "tables": {k: PaperTable.model_construct(**v) for k, v in fields["tables"].items()},
+            "size_controls": sizes and SizeControls.model_construct(**sizes),
+            "two_class": pair and tuple(pair),
+        }
+        return cls.model_construct(**fields | parts)
+
     def domains(self, arm: str) -> dict[str, Domain]:
         return self.parameters | self.arms[arm]
 
@@ -132,6 +138,11 @@ class Space(BaseModel):
             for name in find_step(role, params[role], domains).names(domains):
                 params[name] = choose(name, domains[name])
         return params
+
+    def first_values(self, arm: str) -> Params:
+        """The first choice, or the low end, of each of the arm's parameters."""
+        domains = self.domains(arm).items()
+        return {name: d.low if isinstance(d, Range) else _options(d)[0] for name, d in domains}
 
     def values(self, name: str) -> list[Value]:
         """Those that any arm lists for a parameter, or the ends of its range."""
@@ -150,7 +161,7 @@ class Space(BaseModel):
         """Every step that an arm can draw, with that arm."""
         return ((arm, step) for arm in self.arms for steps in self.pipelines(arm) for step in steps)
 
-    def shares(self, trials: int) -> dict[str, int]:
+    def trials_per_arm(self, trials: int) -> dict[str, int]:
         """Trials per arm. One with nothing to search gets one, and the others share the rest."""
         searched = [arm for arm in self.arms if any(map(_is_choice, self._drawn_from(arm)))]
         rest = trials - len(self.arms) + len(searched)
@@ -158,9 +169,8 @@ class Space(BaseModel):
         return dict.fromkeys(self.arms, 1) | equal
 
     def _drawn_from(self, arm: str) -> list[Domain]:
-        domains = self.domains(arm)
-        first = self.draw(arm, lambda _, domain: _options(domain)[0])
-        return [domains[name] for name in first]
+        domains, first = self.domains(arm), self.first_values(arm)
+        return [domains[name] for name in self.draw(arm, lambda name, _: first[name])]
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:
@@ -174,11 +184,6 @@ class Space(BaseModel):
                 raise ValueError(f"arm {arm}: {error}") from None
             used |= needed
         _check_used(self.parameters, used)
-        if taken := [arm for arm in self.arms if arm in CONTROLS]:
-            raise ValueError(f"{taken[0]} is the name of a control. Rename that arm.")
-        for name, table in self.tables.items():
-            if unknown := [arm for arm in table.arms if arm not in (*self.arms, *CONTROLS)]:
-                raise ValueError(f"tables.{name} names {unknown[0]}, which is no arm or control.")
         if self.size_controls and not self._always_has_k(self.size_controls.arm):
             raise ValueError("size_controls.arm should name an arm whose selector takes k.")
         return self

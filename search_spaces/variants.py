@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from search_spaces.schema import Space
-from wtban.checks import first_problem
-from wtban.errors import InputError
+from wtban.errors import InputError, first_problem
 from wtban.steps import ANY_IMAGES
 from wtban.trunks.names import source_of
 

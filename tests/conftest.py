@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from bench.offline import prepare_mlflow, prepare_ray
+from bench.cluster.environment import prepare_mlflow, prepare_ray
 from wtban.data.phantoms import phantoms
 from wtban.models.backend import use_one_cpu_thread
 from wtban.trunks.cache import keep

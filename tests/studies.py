@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from bench.tracking import open_client
+from bench.tracking.tracker import open_client
 
 VARYING = ["features_s", "select_s", "train_s", "node", "gpu_share", "gpu_ids"]
 
@@ -27,7 +27,7 @@ def wait_until(condition, process=None, seconds=120):
 
 
 def lines_in(log):
-    return log.read_bytes().count(b"\n") if log.exists() else 0
+    return log.read_bytes().count(b'{"job"') if log.exists() else 0
 
 
 def wait_for_trials(log, count, process=None):

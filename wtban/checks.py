@@ -1,7 +1,5 @@
 """Checking an estimator's settings against its constructor's annotations."""
 
-import re
-import reprlib
 from functools import cache
 from typing import Annotated, Any, get_type_hints
 
@@ -9,6 +7,8 @@ import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
 from pydantic import TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
+
+from wtban.errors import first_problem
 
 Count = Annotated[int, Ge(1)]
 Probability = Annotated[float, Ge(0), Le(1)]
@@ -31,22 +31,6 @@ def read_setting(estimator: type, name: str, value: object, strict: bool = False
         return _adapter(estimator, name).validate_python(value, strict=strict)
     except ValidationError as error:
         raise ValueError(first_problem(error)[1].removesuffix(".")) from None
-
-
-def first_problem(error: ValidationError) -> tuple[str, str]:
-    """The dotted name of a field that Pydantic refused, and a complaint that can follow it."""
-    problem = error.errors()[0]
-    # Pydantic puts the branches of a union in the path, which mean nothing to the user.
-    branches = {"<range>", "<list>", "<value>", "str", "[key]"}
-    place = ".".join(str(part) for part in problem["loc"] if part not in branches)
-    if problem["type"] == "missing":
-        return place, "is missing."
-    if problem["type"] == "extra_forbidden":
-        return place, "is not a known field. Check its spelling and its indentation."
-    text = re.sub(r"^(Input|String|List|Dictionary|Value error,) ", "", problem["msg"])
-    return place, text if text.endswith(
-        (".", "?")
-    ) else f"{text}; got {reprlib.repr(problem['input'])}."
 
 
 @cache

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from bench.export import write_csv
 from bench.prediction.applying import apply_model, quiet_stderr
 from bench.prediction.inputs import check_masks, class_among, find_entries
 from bench.prediction.showing import show_marks, show_scores
 from bench.prediction.training_data import find_overlap
+from bench.results.export import write_csv
 from wtban.errors import InputError
 from wtban.models.backend import use_one_cpu_thread
 from wtban.saving import load_model, model_folder, prediction_table

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
+from bench.cli.terminal import show_table
 from bench.prediction.applying import Applied
 from bench.prediction.training_data import Overlap
 from bench.results.comparison import metrics_table
-from bench.terminal import show_table
 from wtban.errors import listed
 from wtban.saving import PRIVATE, SavedModel
 from wtban.stats.intervals import Bootstrap

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.export import FORMULA_STARTS
 from bench.prediction.applying import Applied
-from bench.tasks import MAIN
+from bench.results.export import FORMULA_STARTS
+from bench.study.splits import MAIN
 from wtban.data.entries import Entry, folded
 from wtban.saving import SavedModel
 from wtban.training.patients import patient_keys

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from bench.record import Record
+from bench.record.folder import Record
 from bench.results.comparison import balanced_estimate
 from bench.results.scored import last_scored
 from wtban.errors import InputError, listed
@@ -26,7 +26,7 @@ def rank_across(records: list[Record]) -> Across:
     """Studies are known by their place in the list, since their folders are named after data."""
     scores, seen = [], dict[str, Record]()
     for record in records:
-        if (twin := seen.setdefault(record.plan.fingerprint, record)) is not record:
+        if (twin := seen.setdefault(record.study.fingerprint, record)) is not record:
             raise InputError(
                 f"{twin.folder} and {record.folder} have the same data. Give one of them."
             )
@@ -60,6 +60,6 @@ def rank_across(records: list[Record]) -> Across:
         verdict.append("With so few data sets, both tests are approximate and have little power.")
     if partial := [arm for arm in everything if arm not in arms]:
         verdict.append(f"Not in every study, and so left out: {listed(partial)}.")
-    if any(record.plan.synthetic for record in records):
+    if any(record.study.synthetic for record in records):
         verdict.append("Some of these scores are from synthetic phantoms.")
     return Across(arms, test, {"mean_ranks": ranks, "nemenyi": nemenyi}, verdict)

@@ -2,12 +2,12 @@
 
 import json
 
-from bench.export import markdown_text
-from bench.files import write_durably
+from bench.results.export import markdown_text
 from bench.results.scored import Scored
 from bench.results.verdict import describe_params, performance
-from bench.tasks import MAIN
+from bench.study.splits import MAIN
 from wtban.data.images import FORMATS
+from wtban.files import write_durably
 from wtban.plugins import is_import_path
 from wtban.saving import DESCRIPTION, KEEPS_ROWS, PRIVATE, is_private
 from wtban.steps import ROLES
@@ -23,26 +23,26 @@ def write_model_card(scored: Scored, warnings: list[str]) -> None:
 
 def _card(scored: Scored, warnings: list[str], private: bool) -> str:
     assert scored.winner
-    plan, job = scored.record.plan, scored.winner.job
-    counts = plan.audit.counts[MAIN]
-    fitted = ("train", "validation") if plan.tasks[MAIN].refits else ("train",)
+    study, job = scored.record.study, scored.winner.job
+    counts = study.audit.counts[MAIN]
+    fitted = ("train", "validation") if study.tasks[MAIN].refits else ("train",)
     trained_on = sum(sum(counts[split].values()) for split in counts if split in fitted)
     seeds = len(
         {
-            (outcome.job.number, plan.tasks[outcome.job.task].repeat)
+            (outcome.job.number, study.tasks[outcome.job.task].repeat)
             for outcome in scored.arms[job.arm].outcomes
         }
     )
-    takes = f"{FORMATS}, read as grey at {plan.space.image_size} pixels square"
+    takes = f"{FORMATS}, read as grey at {study.space.image_size} pixels square"
     takes += ", with a lung mask" * (job.params.get("region", "whole") != "whole")
     facts = {
-        "Classes": ", ".join(plan.classes),
-        "Input": f"a table with the {plan.width} columns that model.json lists"
-        if plan.width
+        "Classes": ", ".join(study.classes),
+        "Input": f"a table with the {study.width} columns that model.json lists"
+        if study.width
         else takes,
         "Pipeline": describe_params(job.params),
         "Chosen": f"on validation data; trial {job.number} of arm {job.arm}",
-        "Trained on": f"{trained_on} {plan.noun}; data fingerprint {plan.fingerprint[:16]}",
+        "Trained on": f"{trained_on} {study.noun}; data fingerprint {study.fingerprint[:16]}",
         "Performance": f"{performance(scored)} That is a mean over {seeds} fit(s), and this "
         "model is the first.",
     }

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from bench.jobs import STAGES
-from bench.record import Record
+from bench.record.entries import STAGES, Refit
+from bench.record.folder import Record
 from bench.results.scored import Row, Scored
 from bench.results.trials import seconds
 from wtban.saving import prediction_table
@@ -32,7 +32,7 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
                     estimates["auc", OVERALL].value,
                 ]
                 headline |= dict(zip(SCORES, values, strict=True))
-                if name == "shuffled_labels" and len(row.probabilities) == 1:
+                if row.outcomes[0].job.shuffle_labels and len(row.probabilities) == 1:
                     # An interval would omit the shuffle's luck.
                     del headline["ci_low"], headline["ci_high"]
                 table = metrics_table(estimates, scored.classes)
@@ -46,9 +46,11 @@ def comparison_tables(scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def untested_comparison(record: Record) -> pd.DataFrame:
     """The size and cost of each arm's best trial, with the test scores blank."""
-    leads, arms = record.plan.leads.items(), record.plan.arms
-    best = {arm + suffix: record.best_trial(task, arm) for suffix, task in leads for arm in arms}
-    rows = {arm: Row([trial] if trial else [], None) for arm, trial in best.items()}
+    rows = {}
+    for suffix, task in record.study.deciding_tasks.items():
+        for arm in record.study.arms:
+            best = record.best_trial(task, arm)
+            rows[arm + suffix] = Row([Refit(**dict(best))] if best else [], None)
     return _headlines([{"arm": arm, "role": "arm"} | _costs(row) for arm, row in rows.items()])
 
 
@@ -82,20 +84,20 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
     """Test sensitivity and specificity, at the threshold that gave each arm's best trial the
     space's specificity on validation data."""
     record, rows = scored.record, []
-    plan = record.plan
+    study = record.study
     for arm, found in scored.by_arm("threshold").items():
         tasks = {outcome.job.task for outcome in found}
         finalists = [outcome for outcome in scored.arms[arm].outcomes if outcome.job.task in tasks]
         probabilities = scored.row(finalists).probabilities
         if probabilities is None or any(outcome.status != "ok" for outcome in found):
             continue
-        positive = plan.classes.index(str(plan.protocol.positive))
+        positive = study.classes.index(str(study.protocol.positive))
         thresholds = np.full(len(scored.labels), np.inf)  # a fold with no model calls none
         for outcome in found:
             task = outcome.job.task
-            negative = record.arrays["labels"][record.arrays[f"validation_{task}"]] != positive
+            negative = record.arrays.labels[record.arrays.validation[task]] != positive
             scores = np.array(outcome.probabilities)[negative, positive]
-            cut = threshold_for_specificity(scores, plan.space.specificity)
+            cut = threshold_for_specificity(scores, study.space.specificity)
             thresholds[scored.tested_in(task)] = cut
         called = np.where(probabilities[..., positive] > thresholds, positive, 1 - positive)
         rows += _rates(
@@ -124,9 +126,9 @@ def _rates(bootstrap: Bootstrap, called: np.ndarray, positive: int, *first: obje
 
 def _costs(row: Row) -> dict[str, float]:
     return {
-        "n_features": np.round(row.mean("n_features")),
-        "train_accuracy": row.mean("train_accuracy"),
-        "epochs": np.round(row.mean("epochs_run")),
+        "n_features": np.round(row.mean(lambda fit: fit.n_features)),
+        "train_accuracy": row.mean(lambda fit: fit.train_accuracy),
+        "epochs": np.round(row.mean(lambda fit: fit.epochs_run)),
     } | pd.DataFrame(map(seconds, row.outcomes)).mean().to_dict()
 
 

@@ -41,10 +41,10 @@ def _runs(scored: Scored) -> pd.DataFrame:
     label = scored.classes.index(positive) if positive else OVERALL
     finals = (record.outcomes[key] for key in scored.finals.keys)
     finalists = {(o.job.arm, o.job.task): o for o in finals if o.job.kind == "finalist"}
-    tasks = {name: t.size for name, t in record.plan.tasks.items() if t.size and not t.suffix}
-    for arm, task in product(record.plan.arms, sorted(tasks, key=tasks.__getitem__)):
+    tasks = {name: t.size for name, t in record.study.tasks.items() if t.size and not t.suffix}
+    for arm, task in product(record.study.arms, sorted(tasks, key=tasks.__getitem__)):
         truth, outcome = (
-            record.arrays["labels"][record.arrays[f"test_{task}"]],
+            record.arrays.labels[record.arrays.test[task]],
             finalists.get((arm, task)),
         )
         if outcome and outcome.status == "failed":

@@ -29,8 +29,8 @@ def pairs_table(scored: Scored) -> pd.DataFrame:
         differences = [_difference(scored, rows[a], rows[b]) for a, b in pairs]
         adjusted = multipletests([d.p_value for d in differences], method="holm")[1]
         for (a, b), difference, p_holm in zip(pairs, differences, adjusted, strict=True):
-            ratio = rows[a].mean("cost_s") / rows[b].mean("cost_s")
-            verdict = judge(difference, p_holm, scored.record.plan.space.margin)
+            ratio = rows[a].mean(lambda fit: fit.cost_s) / rows[b].mean(lambda fit: fit.cost_s)
+            verdict = judge(difference, p_holm, scored.record.study.space.margin)
             table.append(
                 (a + scored.suffix, b + scored.suffix, *difference[:3], p_holm, ratio, verdict)
             )

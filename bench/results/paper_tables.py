@@ -13,7 +13,7 @@ RATES = ["sensitivity", "specificity", "precision", "f1"]
 
 def positive_class(scored: Scored) -> str | None:
     """Of two classes, the one that `--positive` names, or else the one that is not healthy."""
-    if named := scored.record.plan.protocol.positive:
+    if named := scored.record.study.protocol.positive:
         return named
     ill = [name for name in scored.classes if name.casefold() not in HEALTHY]
     return ill[0] if (len(scored.classes), len(ill)) == (2, 1) else None
@@ -27,7 +27,7 @@ def describe_rates(scored: Scored) -> str:
 def paper_table(
     layout: PaperTable, panels: list[Scored], comparison: pd.DataFrame, metrics: pd.DataFrame
 ) -> pd.DataFrame:
-    arms = layout.arms or panels[0].record.plan.arms
+    arms = layout.arms or panels[0].record.study.arms
     if layout.confusion:
         return _confusion(panels[0], arms)
     headlines, rows = comparison.set_index("arm"), []

@@ -1,13 +1,15 @@
 """The test predictions of a study's last complete set of finals."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from bench.finals import winner_of
-from bench.jobs import Kind, Outcome
-from bench.record import Finals, Record
+from bench.record.entries import Finals, Outcome, Refit, Trial
+from bench.record.folder import Record, best_first
+from bench.study.jobs import Kind, trial_key
 from wtban.stats.intervals import Bootstrap
 
 
@@ -15,12 +17,11 @@ from wtban.stats.intervals import Bootstrap
 class Row:
     """One compared thing, over its tasks and seeds."""
 
-    outcomes: list[Outcome]
+    outcomes: list[Refit]
     probabilities: np.ndarray | None  # (seeds, test samples, classes), tasks pooled
 
-    def mean(self, attribute: str) -> float:
-        values = [getattr(outcome, attribute) for outcome in self.outcomes]
-        known = [value for value in values if value is not None]
+    def mean(self, of: Callable[[Refit], float | None]) -> float:
+        known = [value for value in map(of, self.outcomes) if value is not None]
         return float(np.mean(known)) if known else np.nan
 
 
@@ -29,25 +30,25 @@ class Scored:
 
     def __init__(self, record: Record, finals: Finals, suffix: str = "") -> None:
         self.record, self.finals, self.suffix = record, finals, suffix
-        plan, lead = record.plan, record.plan.leads[suffix]
+        study, deciding = record.study, record.study.deciding_tasks[suffix]
         self.tasks = {
             name: task
-            for name, task in plan.tasks.items()
+            for name, task in study.tasks.items()
             if task.suffix == suffix and task.headline
         }
-        self.classes, self.chance = plan.classes_of(lead), plan.tasks[lead].chance
+        self.classes, self.chance = study.classes_of(deciding), study.tasks[deciding].chance
         everything = (record.outcomes[key] for key in finals.keys)
         self.outcomes = [outcome for outcome in everything if outcome.job.task in self.tasks]
-        self.finalists = [record.outcomes[f"trial-{number}"] for number in finals.finalists]
-        self.winner = self.winner_in(lead)
-        tests = {task.test_set: record.arrays[f"test_{name}"] for name, task in self.tasks.items()}
+        self.finalists = [record.outcomes[trial_key(number)] for number in finals.finalists]
+        self.winner = self.winner_in(deciding)
+        tests = {task.test_set: record.arrays.test[name] for name, task in self.tasks.items()}
         self.tests = {name: rows for name, rows in tests.items() if len(rows)}
         self.samples = np.concatenate(list(self.tests.values()))
         self.test_set_of_sample = np.repeat(list(self.tests), list(map(len, self.tests.values())))
-        self.labels = plan.tasks[lead].renumber(record.arrays["labels"][self.samples])
-        self.bootstrap = Bootstrap(self.labels, record.arrays["groups"][self.samples])
+        self.labels = study.tasks[deciding].renumber(record.arrays.labels[self.samples])
+        self.bootstrap = Bootstrap(self.labels, record.arrays.groups[self.samples])
         finalists = self.by_arm("finalist")
-        self.arms = {arm: self.row(finalists[arm]) for arm in plan.arms}
+        self.arms = {arm: self.row(finalists[arm]) for arm in study.arms}
         self.controls = {name: self.row(found) for name, found in self.by_arm("control").items()}
 
     @property
@@ -58,13 +59,13 @@ class Scored:
     def winner_is_saved(self) -> bool:
         return self.winner is not None and self.record.has_model_of(self.winner.job.params)
 
-    def winner_in(self, task: str) -> Outcome | None:
-        return winner_of([trial for trial in self.finalists if trial.job.task == task])
+    def winner_in(self, task: str) -> Trial | None:
+        return next((t for t in best_first(self.finalists) if t.job.task == task), None)
 
-    def of_kind(self, kind: Kind) -> list[Outcome]:
+    def of_kind(self, kind: Kind) -> list[Any]:
         return [outcome for outcome in self.outcomes if outcome.job.kind == kind]
 
-    def by_arm(self, kind: Kind) -> dict[str, list[Outcome]]:
+    def by_arm(self, kind: Kind) -> dict[str, list[Any]]:
         found = defaultdict(list)
         for outcome in self.of_kind(kind):
             found[outcome.job.arm].append(outcome)
@@ -81,7 +82,7 @@ class Scored:
         winners = {(w.job.task, w.job.arm) for task in self.tasks if (w := self.winner_in(task))}
         return self.row([o for o in self.of_kind("finalist") if (o.job.task, o.job.arm) in winners])
 
-    def row(self, outcomes: list[Outcome]) -> Row:
+    def row(self, outcomes: list[Refit]) -> Row:
         """A seed that failed in any task is left out. A task in which nothing was selected is
         scored as guesses, since leaving it out would flatter the rest."""
 
@@ -102,15 +103,11 @@ class Scored:
 def last_scored(record: Record) -> list[Scored]:
     """One for each set of classes, the whole set first. Empty until any finals are complete."""
     for finals in reversed(record.finals):
-        if all(key in record.outcomes for key in _needs(finals)):
-            return [Scored(record, finals, suffix) for suffix in record.plan.leads]
+        if all(key in record.outcomes for key in (*finals.keys, *map(trial_key, finals.finalists))):
+            return [Scored(record, finals, suffix) for suffix in record.study.deciding_tasks]
     return []
 
 
 def times_scored(record: Record) -> int:
     """How many different sets of finalists have met the test set."""
     return len({tuple(finals.finalists) for finals in record.finals if finals.finalists})
-
-
-def _needs(finals: Finals) -> list[str]:
-    return [*finals.keys, *(f"trial-{number}" for number in finals.finalists)]

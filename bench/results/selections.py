@@ -1,5 +1,6 @@
 """What the finalists' selectors kept: where it lies, and how stable it is."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bench.results.scored import Scored
-from bench.tasks import MAIN
+from bench.study.splits import MAIN
 from search_spaces import Space
 from wtban.plugins import is_import_path
 from wtban.registry import find_step
 from wtban.stats.stability import nogueira_stability
+from wtban.steps import Params
 
 LEAST_TO_RANK = 4
 RANKED = [
@@ -23,37 +25,37 @@ RANKED = [
 
 
 @dataclass
-class Selection:
+class KeptFeatures:
     arm: str
     stability: float
     features: pd.DataFrame | None  # the extractor's `feature_table`, with a `kept` column
 
 
-def selections(scored: Scored) -> list[Selection]:
-    side, found = scored.record.plan.space.image_size, []
+def selections(scored: Scored) -> list[KeptFeatures]:
+    side, found = scored.record.study.space.image_size, []
     for outcome in scored.of_kind("finalist"):
         job = outcome.job
         if (job.task, job.number) != (MAIN, 0) or not outcome.selected:
             continue
-        step = find_step("extractor", job.params["extractor"])
-        extractor: Any = step.is_ours and step.build(job.params)
-        resamples = scored.by_arm("resample")[job.arm]
-        subsets = [o.selected for o in resamples if o.status != "failed"]
-        features = None
-        if hasattr(extractor, "feature_table") and not is_import_path(job.params.get("scaler")):
-            features = extractor.fit(np.zeros((1, side, side))).feature_table()
+        subsets = [o.selected for o in scored.by_arm("resample")[job.arm] if o.status != "failed"]
+        if (features := _feature_table(job.params, side)) is not None:
             features["kept"] = features.index.isin(outcome.selected)
         found.append(
-            Selection(
-                job.arm,
-                nogueira_stability(subsets, outcome.candidates),
-                features,
-            )
+            KeptFeatures(job.arm, nogueira_stability(subsets, outcome.candidates), features)
         )
     return found
 
 
-def selectors_table(found: list[Selection], findings: np.ndarray | None) -> pd.DataFrame:
+def _feature_table(params: Params, side: int) -> pd.DataFrame | None:
+    with suppress(ValueError, KeyError):  # a stored study may have a step that has changed
+        step = find_step("extractor", params["extractor"])
+        extractor: Any = step.is_ours and step.build(params)
+        if hasattr(extractor, "feature_table") and not is_import_path(params.get("scaler")):
+            return extractor.fit(np.zeros((1, side, side))).feature_table()
+    return None
+
+
+def selectors_table(found: list[KeptFeatures], findings: np.ndarray | None) -> pd.DataFrame:
     rows = []
     for selection in found:
         row = {"arm": selection.arm, "stability": selection.stability}
@@ -75,7 +77,9 @@ def top_features_table(scored: Scored) -> pd.DataFrame:
     )
 
 
-def ranking_table(space: Space, comparison: pd.DataFrame, found: list[Selection]) -> pd.DataFrame:
+def ranking_table(
+    space: Space, comparison: pd.DataFrame, found: list[KeptFeatures]
+) -> pd.DataFrame:
     """Selectors, best on test data first. Each figure has its rank beside it; 1 is best."""
     selectors = {arm: str(s) for arm in space.arms if (s := space.domains(arm).get("selector"))}
     if len(set(selectors.values())) < LEAST_TO_RANK:

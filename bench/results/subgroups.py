@@ -22,9 +22,9 @@ COLUMNS = [
 def subgroups_table(scored: Scored) -> pd.DataFrame:
     """Balanced accuracy is over the classes that a subgroup has."""
     record, rows = scored.record, []
-    groups = record.arrays["groups"][scored.samples]
-    for number, column in enumerate(record.plan.protocol.subgroups):
-        values = record.arrays[f"subgroup_{number}"][scored.samples]
+    groups = record.arrays.groups[scored.samples]
+    for number, column in enumerate(record.study.protocol.subgroups):
+        values = record.arrays.subgroups[number][scored.samples]
         for value in np.unique(values).tolist():
             inside = values == value
             present, labels = np.unique(scored.labels[inside], return_inverse=True)

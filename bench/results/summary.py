@@ -6,18 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.export import latex, markdown, write_csv
-from bench.files import write_durably
-from bench.record import Record
+from bench.record.folder import Record
 from bench.results import comparison, verdict
 from bench.results.card import write_model_card
 from bench.results.curves import curve_tables
 from bench.results.display import readable
+from bench.results.export import latex, markdown, write_csv
 from bench.results.pairs import pairs_table
 from bench.results.paper_tables import paper_table
 from bench.results.scored import Scored, last_scored
 from bench.results.selections import (
-    Selection,
+    KeptFeatures,
     ranking_table,
     selections,
     selectors_table,
@@ -25,6 +24,8 @@ from bench.results.selections import (
 )
 from bench.results.subgroups import subgroups_table
 from bench.results.trials import search_table, timing_table, trials_table
+from bench.results.warnings import warnings
+from wtban.files import write_durably
 
 HEADLINE_FILES = ("trials", "comparison", "test_predictions")  # the others go in tables/
 LONG_TABLES = ("trials", "test_predictions", "learning_curve_runs")  # CSV only
@@ -39,7 +40,7 @@ class Results:
     verdict: list[str]
     warnings: list[str]
     panels: list[Scored]  # one for each set of classes, once the test set is scored
-    selections: list[Selection]
+    selections: list[KeptFeatures]
 
     @property
     def scored(self) -> Scored | None:
@@ -70,23 +71,23 @@ def summarise(record: Record) -> Results:
         "search": search_table(record),
         "timing": timing_table(record),
     }
-    if record.plan.replay:
-        return Results(record, tables, [], verdict.warnings(record, []), [], [])
+    if record.study.replay:
+        return Results(record, tables, [], warnings(record, []), [], [])
     if not (panels := last_scored(record)):
         tables["comparison"] = comparison.untested_comparison(record)
-        return Results(record, tables, [verdict.UNTESTED], verdict.warnings(record, []), [], [])
+        return Results(record, tables, [verdict.UNTESTED], warnings(record, []), [], [])
     scored, found, pairs = panels[0], selections(panels[0]), list(map(pairs_table, panels))
     headlines, metrics = map(_joined, zip(*map(comparison.comparison_tables, panels), strict=True))
     tables["comparison"] = headlines
     optional = {
         name: paper_table(layout, panels, headlines, metrics)
-        for name, layout in record.plan.space.tables.items()
+        for name, layout in record.study.space.tables.items()
     } | {
         "pairs": _joined(pairs),
         "equal_k": comparison.equal_k_table(scored),
         "operating_point": comparison.operating_point_table(scored),
-        "selectors": selectors_table(found, record.arrays.get("findings")),
-        "ranking": ranking_table(record.plan.space, headlines, found),
+        "selectors": selectors_table(found, record.arrays.findings),
+        "ranking": ranking_table(record.study.space, headlines, found),
         "top_features": top_features_table(scored),
         "subgroups": subgroups_table(scored),
         **curve_tables(scored),
@@ -95,11 +96,22 @@ def summarise(record: Record) -> Results:
     }
     tables |= {name: table for name, table in optional.items() if len(table)}
     sentences = verdict.verdict(scored, pairs[0]) + list(map(verdict.two_class, panels[1:]))
-    return Results(record, tables, sentences, verdict.warnings(record, panels), panels, found)
+    return Results(record, tables, sentences, warnings(record, panels), panels, found)
 
 
 def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
+
+
+def rebuild(record: Record) -> Results:
+    """Write every file that derives from the record."""
+    from bench.results.page.render import write_report  # which draws on `Results`
+
+    write_tables(results := summarise(record))
+    write_card(results)
+    if not record.study.replay:
+        write_report(results)
+    return results
 
 
 def write_tables(results: Results) -> None:

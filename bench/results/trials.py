@@ -5,15 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from bench.jobs import STAGES, Outcome
-from bench.record import Record, best_of
-from wtban.plugins import is_plugin_parameter
+from bench.record.entries import STAGES, Outcome, Trial
+from bench.record.folder import Record
+from bench.study.replay import LEADING, TRAILING
 from wtban.registry import PARAMETERS
-
-_FIRST = ["trial", "task", "arm", "status", "n_features", "val_balanced_accuracy"]
-_COSTS = [*(f"{stage}_s" for stage in STAGES), "ga_evaluations", "epochs_run"]
-_LAST = ["node", "device", "gpu_share", "gpu_ids", "reason"]
-RESULT_COLUMNS = [*_FIRST, *_COSTS, *_LAST]
 
 
 def seconds(outcome: Outcome) -> dict[str, float]:
@@ -23,18 +18,18 @@ def seconds(outcome: Outcome) -> dict[str, float]:
 def trials_table(record: Record) -> pd.DataFrame:
     rows = [
         {"trial": trial.job.number, "task": trial.job.task, "arm": trial.job.arm}
-        | trial.model_dump(include=set(RESULT_COLUMNS))
+        | trial.model_dump(include={*LEADING, *TRAILING})
         | seconds(trial)
         | trial.job.params
         for trial in record.trials()
     ]
-    used = [name for name in PARAMETERS if any(name in row for row in rows)]
-    used += sorted({name for row in rows for name in row if is_plugin_parameter(name)})
+    names = {name for trial in record.trials() for name in trial.job.params}
+    used = [name for name in PARAMETERS if name in names] + sorted(names - set(PARAMETERS))
     # As objects, so that a column of integers with gaps is not written as floats.
-    return pd.DataFrame(rows, columns=[*_FIRST, *_COSTS, *used, *_LAST], dtype=object)
+    return pd.DataFrame(rows, columns=[*LEADING, *used, *TRAILING], dtype=object)
 
 
-def progress_curve(trials: list[Outcome]) -> tuple[np.ndarray, np.ndarray]:
+def progress_curve(trials: list[Trial]) -> tuple[np.ndarray, np.ndarray]:
     """After each trial: the seconds charged so far, and the best score so far (or NaN)."""
     scores = [t.val_balanced_accuracy if t.status == "ok" else None for t in trials]
     return np.cumsum([t.cost_s for t in trials]), np.fmax.accumulate(np.array(scores, float))
@@ -44,14 +39,14 @@ def search_table(record: Record) -> pd.DataFrame:
     """One row per task and arm, with its best score at the trials and the compute that every
     arm of the task reached."""
     rows = []
-    for task in record.plan.tasks:
-        arms = {arm: found for arm in record.plan.arms if (found := record.trials(task, arm))}
+    for task in record.study.tasks:
+        arms = {arm: found for arm in record.study.arms if (found := record.trials(task, arm))}
         curves = {arm: progress_curve(trials) for arm, trials in arms.items()}
         for arm, trials in arms.items():
             cost, scores = curves[arm]
             equal_trials = min(map(len, arms.values()))
             equal_compute = min(spent[-1] for spent, _ in curves.values())
-            statuses, best = Counter(trial.status for trial in trials), best_of(trials)
+            statuses, best = Counter(trial.status for trial in trials), record.best_trial(task, arm)
             finished = [t.val_balanced_accuracy for t in trials if t.status == "ok"]
             rows.append(
                 {"task": task, "arm": arm, "trials": len(trials)}
@@ -72,7 +67,7 @@ def search_table(record: Record) -> pd.DataFrame:
 def timing_table(record: Record) -> pd.DataFrame:
     """Seconds over all trials of each arm."""
     rows = []
-    for arm in record.plan.arms:
+    for arm in record.study.arms:
         trials = record.trials(arm=arm)
         row = {"arm": arm, "trials": len(trials)}
         for stage in STAGES:

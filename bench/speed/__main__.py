@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bench.command import make_console, run_command
+from bench.cli.command import make_console, run_command
 
 
 def main(

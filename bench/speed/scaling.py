@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.command import make_console, run_command
-from bench.startup import prepare_process
+from bench.cli.command import make_console, run_command
+from bench.cluster.environment import prepare_process
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Timeline:
 
 def real_trials(data: Path | None, trials: int, workers: int, folder: Path) -> Timeline:
     from bench import run_study
-    from bench.record import Record
+    from bench.record.folder import Record
 
     spans, append = [], Record.append
 
@@ -53,28 +53,29 @@ def sleeping_trials(
     trials: int, workers: int, lag: int, seconds: tuple[float, float], folder: Path
 ) -> Timeline:
     """The real searcher, Tune, record and MLflow, over workers that only sleep."""
-    from bench.offline import prepare_ray
+    from bench.cluster.environment import prepare_ray
 
     prepare_ray()
     import psutil
     from ray import tune
 
-    from bench.cutting import make_tasks
-    from bench.machines.local_ray import local_ray
-    from bench.planning import make_plan, open_or_begin
-    from bench.runner import ScheduleSearcher, run_jobs
-    from bench.schedule import Schedule
-    from bench.settings import Settings
+    from bench.cluster.local import local_ray
+    from bench.execution.store import start_store
+    from bench.record.arrays import Arrays
+    from bench.record.folder import Record
+    from bench.search.schedule import Schedule
+    from bench.search.tune_adapter import ScheduleSearcher, run_schedule
     from bench.speed.sleeper import Sleeper
-    from bench.tracking import Tracker, open_client
-    from bench.work.store import start_store
+    from bench.study.description import describe_study
+    from bench.study.options import Options
+    from bench.study.splitting import make_splits
+    from bench.tracking.tracker import Tracker, open_client
     from search_spaces import load_space
     from wtban.data.phantoms import phantoms
 
-    settings, space, data = Settings(lag=lag), load_space("selectors"), phantoms(None, 9).load(16)
-    tasks = make_tasks(data, settings, space)
-    plan = make_plan(settings, space, None, data, tasks)
-    record, _ = open_or_begin(folder / "study", plan, data, tasks, settings)
+    options, space, data = Options(lag=lag), load_space("selectors"), phantoms(None, 9).load(16)
+    study = describe_study(options, space, data, splits := make_splits(data, options, space))
+    record = Record.create(folder / "study", study, Arrays.of(data, splits))
     open_client(uri := f"sqlite:///{folder}/m.db")
     timeline, tracker = Timeline([]), Tracker(uri, record)
 
@@ -87,7 +88,9 @@ def sleeping_trials(
     with local_ray(workers, 2e8):
         store, started = start_store(0), time.process_time()
         searcher = ScheduleSearcher(schedule, store, lambda _: workers, 3600)
-        run_jobs(searcher, tune.with_parameters(Sleeper, store=store, seconds=seconds), {"cpu": 1})
+        run_schedule(
+            searcher, tune.with_parameters(Sleeper, store=store, seconds=seconds), {"cpu": 1}
+        )
     tracker.finish(None)
     timeline.driver_cpu_s = time.process_time() - started
     return timeline

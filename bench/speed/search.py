@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.command import make_console, run_command
+from bench.cli.command import make_console, run_command
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "tpe, pruned": {"prune": True},
@@ -39,7 +39,7 @@ def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float
     from sklearn.pipeline import make_pipeline
 
     from bench import run_study
-    from bench.tasks import MAIN
+    from bench.study.splits import MAIN
     from wtban.data.phantoms import phantoms
     from wtban.registry import chain_of
 
@@ -50,8 +50,8 @@ def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float
         wall = time.perf_counter() - started
         assert results
         record = results.record
-        test_rows = record.arrays[f"test_{MAIN}"]
-    winner, side = record.best_trial(MAIN), record.plan.space.image_size
+        test_rows = record.arrays.test[MAIN]
+    winner, side = record.best_trial(MAIN), record.study.space.image_size
     assert winner
     data = phantoms(seed=seed).load(side)
     fresh = phantoms(per_class=FRESH_PER_CLASS, seed=FRESH_SEED).load(side)

@@ -1,6 +1,7 @@
 """A list of trials on stock Ray Tune and MLflow, in a process of its own.
 
-Arguments: the data folder, a JSON list of parameters, and a study's splits.csv.
+Arguments: the data folder, a JSON list of parameters, and a study's splits.csv. It writes to the
+working folder.
 """
 
 import json
@@ -14,8 +15,8 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 
-from bench.machines.local_ray import local_ray
-from bench.offline import prepare_mlflow
+from bench.cluster.environment import prepare_mlflow
+from bench.cluster.local import local_ray
 from bench.speed import stock
 
 
@@ -37,7 +38,8 @@ def main(data: Path, trials: Path, splits: Path) -> None:
     parts = [table[table["split"] == name] for name in ("train", "validation")]
     images = [stock.decode([data / name for name in part["sample"]], stock.SIDE) for part in parts]
     prepare_mlflow()
-    with local_ray(joblib.cpu_count(), 2e8 + 2 * sum(part.nbytes for part in images)) as scratch:
+    scratch = Path.cwd()
+    with local_ray(joblib.cpu_count(), 2e8 + 2 * sum(part.nbytes for part in images)):
         from ray import tune
         from ray.air.integrations.mlflow import MLflowLoggerCallback
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from bench.search import random_params
+from bench.search.arm import random_params
 from search_spaces import load_space
 
 SAMPLE_EVERY_S = 2

@@ -14,8 +14,8 @@ from PIL import Image
 from rich.console import Console
 from threadpoolctl import threadpool_limits
 
-from bench.offline import environment
-from bench.planning import describe_hardware
+from bench.cluster.environment import environment
+from bench.cluster.identity import describe_hardware
 from bench.speed.components import LARGE, Components
 from bench.speed.studies import Studies
 from wtban.data.folders import list_class_folders

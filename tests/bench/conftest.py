@@ -1,19 +1,20 @@
 import random
 import shutil
+from copy import copy
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from bench.cutting import make_tasks
-from bench.planning import make_plan, open_or_begin
-from bench.schedule import Schedule
-from bench.settings import read_settings
-from bench.work.execution import Executor, Inputs
+from bench.driver.running import open_record
+from bench.execution.executor import Executor
+from bench.search.schedule import Schedule
+from bench.study.description import describe_study
+from bench.study.options import read_options
+from bench.study.splitting import make_splits
 from search_spaces import Space
 from search_spaces.variants import for_table
-from wtban.data.dataset import Samples
-from wtban.training.patients import found_column, patient_keys
+from wtban.training.patients import patient_keys
 
 SMALL_SPACE = """
 trials: 12
@@ -46,27 +47,19 @@ def simulate(space):
     Up to `workers` jobs are under way at once, and they end in a random order.
     """
 
-    def run(folder, data, workers=1, stop_after=None, worker_seconds=None, share=True, **options):
-        settings, checked = read_settings(options), Space.model_validate(space)
+    def run(
+        folder, data, /, workers=1, stop_after=None, worker_seconds=None, share=True, **options
+    ):
+        options, checked, data = read_options(options), Space.model_validate(space), copy(data)
         checked = for_table(checked, len(data.columns)) if data.columns else checked
-        tasks = make_tasks(data, settings, checked)
-        plan = make_plan(settings, checked, None, data, tasks)
-        record, tasks = open_or_begin(folder, plan, data, tasks, settings)
-        ran, cache, running, rng = [], {}, [], random.Random(workers)
-        trials = settings.trials or checked.trials
-        schedule = Schedule(record, trials, worker_seconds, settings.test, ran.append)
-        by_name = {task.name: task for task in tasks}
-        inputs = Inputs(
-            data.labels,
-            data.groups,
-            data.classes,
-            by_name,
-            settings.seed,
-            data.columns,
-            found_column(data) | settings.column_options,
-            patient_keys(data.patients),
+        study = describe_study(
+            options, checked, data, splits := make_splits(data, options, checked)
         )
-        executor = Executor(inputs, Samples(data.images, data.masks))
+        record, splits = open_record(folder, study, options, data, splits)
+        ran, cache, running, rng = [], {}, [], random.Random(workers)
+        trials = options.trials or checked.trials
+        schedule = Schedule(record, trials, worker_seconds, options.test, ran.append)
+        executor = Executor(record.study, splits, data, patient_keys(data.patients))
 
         def shared(key, compute, wait=True):
             if key not in cache or not share:
@@ -75,7 +68,7 @@ def simulate(space):
 
         while not schedule.finished and len(ran) != stop_after:
             while len(running) < workers and (job := schedule.next_job()):
-                running.append(job)
+                running.append(schedule.progress_of(job))
             schedule.finish(*executor.run(running.pop(rng.randrange(len(running))), shared))
         record.ran, record.computed = ran, len(cache)
         return record

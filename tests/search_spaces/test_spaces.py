@@ -68,7 +68,6 @@ def test_only_the_chosen_steps_parameters_are_drawn(tmp_path):
             "is no selector: it has no transform",
         ),
         ("  b:", "  a:", "line 5 repeats 'a'"),
-        ("  b:", "  thumbnail:", "thumbnail is the name of a control"),
         ("  b:", "  <b>:", "should match pattern"),
         ("arms:", "size_controls: {arm: a}\narms:", "an arm whose selector takes k"),
         ("arms:", "trails: 3\narms:", "trails is not a known field"),
@@ -101,9 +100,10 @@ def test_an_unknown_name_lists_the_built_in_spaces():
 @pytest.mark.parametrize("gpu", [True, False])
 def test_every_built_in_space_gives_each_searched_arm_an_equal_share(name, gpu):
     space, _ = sized(load_space(name), gpu)
-    shares = set(space.shares(space.trials).values()) - {1}
+    shares = set(space.trials_per_arm(space.trials).values()) - {1}
     assert (
-        sum(space.shares(space.trials).values()) == space.trials and max(shares) - min(shares) <= 1
+        sum(space.trials_per_arm(space.trials).values()) == space.trials
+        and max(shares) - min(shares) <= 1
     )
 
 

@@ -38,7 +38,7 @@ def train(
     epochs: int,
     keep: KeptEpoch,
     validation: tuple[np.ndarray, np.ndarray] | None,
-    floors: Sequence[float],
+    prune_below: Sequence[float],
 ) -> Trained:
     """`run_epoch` gives the loss and the accuracy; `session` has `logits(X)` and `weights()`."""
     history = defaultdict(list)
@@ -58,6 +58,6 @@ def train(
         scores.append(balanced_accuracy(truth, logits.argmax(axis=1)))
         if keep == "best" and best_epoch(history) == epoch:
             weights = session.weights()
-        if pruned := epoch < min(len(floors), epochs - 1) and max(scores) < floors[epoch]:
+        if pruned := epoch < min(len(prune_below), epochs - 1) and max(scores) < prune_below[epoch]:
             break
     return Trained(weights or session.weights(), dict(history), pruned)

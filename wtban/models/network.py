@@ -55,13 +55,13 @@ class NetworkClassifier(TableClassifier):
         X: ArrayLike,
         y: ArrayLike,
         validation: Validation | None = None,
-        floors: Sequence[float] = (),
+        prune_below: Sequence[float] = (),
     ) -> Self:
         """X is (n, features). `validation` is an (X, y) to score after each epoch. With
         `keep_epoch="best"`, the weights are those of the epoch that scored best on it.
 
         Training stops, and `pruned_` is set, after an epoch at which the best validation score
-        so far is under that epoch's entry in `floors`.
+        so far is under that epoch's entry in `prune_below`.
         """
         table, labels = self._read(X, y)
         held = validation and (
@@ -79,7 +79,7 @@ class NetworkClassifier(TableClassifier):
                 return session.train_epoch(table, labels, row_weights, order, *steps)
 
             self.weights_, self.history_, self.pruned_ = train(
-                session, run_epoch, self.epochs, self.keep_epoch, held, floors
+                session, run_epoch, self.epochs, self.keep_epoch, held, prune_below
             )
         return self
 

@@ -79,10 +79,10 @@ class TransferClassifier(TakesImages, Classifier):
         X: ArrayLike,
         y: ArrayLike,
         validation: Validation | None = None,
-        floors: Sequence[float] = (),
+        prune_below: Sequence[float] = (),
         embedder: DeepFeatures | None = None,
     ) -> Self:
-        """`validation` and `floors` are as for `NetworkClassifier`. If X is embedded already,
+        """`validation` and `prune_below` are as for `NetworkClassifier`. If X is embedded already,
         `embedder` is the fitted `frozen_part()` that did it."""
         check_settings(self)
         check_consistent_length(X, y)
@@ -93,9 +93,9 @@ class TransferClassifier(TakesImages, Classifier):
         if frozen := self.frozen_part():
             self.embedder_ = embedder or frozen.fit(X)
             self.image_shape_ = self.embedder_.image_shape_
-            self._fit_head(self._embed(X), labels, validation, floors)
+            self._fit_head(self._embed(X), labels, validation, prune_below)
         else:
-            self._fine_tune(confined(*self._images(X)), labels, validation, floors)
+            self._fine_tune(confined(*self._images(X)), labels, validation, prune_below)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -144,16 +144,16 @@ class TransferClassifier(TakesImages, Classifier):
         NetworkClassifier().warm_up()
 
     def _fit_head(
-        self, table: np.ndarray, labels: np.ndarray, validation: Any, floors: Sequence[float]
+        self, table: np.ndarray, labels: np.ndarray, validation: Any, prune_below: Sequence[float]
     ) -> None:
         scaler = Standardizer().fit(table)
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_
         held = validation and (self._scale(self._embed(validation[0])), validation[1])
-        self.head_ = self._head().fit(self._scale(table), labels, held, floors)
+        self.head_ = self._head().fit(self._scale(table), labels, held, prune_below)
         self.history_, self.pruned_ = self.head_.history_, self.head_.pruned_
 
     def _fine_tune(
-        self, images: np.ndarray, labels: np.ndarray, validation: Any, floors: Sequence[float]
+        self, images: np.ndarray, labels: np.ndarray, validation: Any, prune_below: Sequence[float]
     ) -> None:
         from wtban.models.tuning import learning_rates, training
 
@@ -171,7 +171,7 @@ class TransferClassifier(TakesImages, Classifier):
                 )
 
             self.weights_, self.history_, self.pruned_ = train(
-                session, run_epoch, self.epochs, self.keep_epoch, held, floors
+                session, run_epoch, self.epochs, self.keep_epoch, held, prune_below
             )
 
     def _embed(self, X: Any) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Trunks as `.keras` files in the cache. Finding one that is there loads no Keras."""
 
 import re
-import tempfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 from wtban.caches import cache_folder
+from wtban.files import replacing
 from wtban.trunks.names import source_of
 
 VERSION = 1  # of the conversion
@@ -26,12 +26,8 @@ def is_cached(name: str) -> bool:
 
 
 def keep(name: str, write: Callable[[Path], object]) -> None:
-    """Other processes see the whole file or none."""
-    file = cache_file(name)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-        write(partial := Path(scratch) / file.name)
-        partial.replace(file)
+    with replacing(cache_file(name)) as partial:
+        write(partial)
 
 
 def trunk_file(backbone: str) -> Path:

@@ -8,9 +8,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bench.report import rebuild
-from bench.results.summary import summarise, write_card
-from bench.tracking import MODEL_NEEDS, Tracker
+from bench.results.summary import rebuild, summarise, write_card
+from bench.tracking.tracker import MODEL_NEEDS, Tracker
 from tests.studies import runs_in
 from wtban import load_model
 from wtban.saving import is_private

@@ -77,8 +77,8 @@ def test_predictions_are_those_of_keras_whatever_comes_with_them(architecture):
 def test_floors_stop_training_without_changing_it():
     (X, y), validation = table(200, 10), table(100, 10, seed=1)
 
-    def fit(floors):
-        return NetworkClassifier(epochs=5, random_state=0).fit(X, y, validation, floors)
+    def fit(prune_below):
+        return NetworkClassifier(epochs=5, random_state=0).fit(X, y, validation, prune_below)
 
     full, stopped = fit([]), fit([0, 1.1, 1.1, 1.1, 1.1])
     assert (full.pruned_, stopped.pruned_) == (False, True)

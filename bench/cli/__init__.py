@@ -1,0 +1,1 @@
+"""The terminal: options, progress, results and errors."""

@@ -1,0 +1,130 @@
+"""What a study shows before it runs, and afterwards."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.segment import Segments
+from rich.table import Table
+
+from bench.cluster.pool import Allotment
+from bench.record.folder import Record
+from bench.results.display import readable
+from bench.results.methods import counts_table, describe_reading, describe_splits
+from bench.results.summary import Results
+from bench.results.verdict import describe_params
+from bench.results.warnings import SYNTHETIC, data_warnings, regrouped, scaling
+from bench.study.description import Study
+from bench.study.splits import MAIN
+from wtban.data.dataset import Dataset
+from wtban.errors import listed
+from wtban.saving import PRIVATE, is_private
+
+TITLES = {
+    "ranking": "Selectors, ranked (1 is best)",
+    "subgroups": "Test scores by subgroup",
+    "learning_curve": "Learning curves (means over folds, on test data)",
+}
+
+
+def show_data(console: Console, study: Study, data: Dataset, stored: Record | None) -> None:
+    audit = study.audit
+    splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
+    parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
+    width = f" and {study.width} features" if study.width else ""
+    console.print(f"{len(data.labels)} {study.noun}{width} of {listed(study.classes)}: {parts}.")
+    if study.synthetic:
+        console.print(SYNTHETIC, style="yellow")
+    for fact in data.notes + describe_reading(study) + describe_splits(study):
+        console.print(fact)
+    if audit.left_out:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in audit.left_out.items())
+        console.print(f"Left out: {reasons}.")
+    for suffix, task in study.deciding_tasks.items():
+        if suffix:
+            console.print(f"Rows that end in {suffix}: {' against '.join(study.classes_of(task))}.")
+    for notice in scaling(study) + (regrouped(stored) if stored else []):
+        console.print(f"! {notice}", style="yellow")
+
+
+def show_dry_run(
+    console: Console, study: Study, trials: int, allotment: Allotment, folder: Path
+) -> None:
+    show_table(console, f"{study.noun.capitalize()} by split", counts_table(study))
+    counts = (
+        Counter(job.arm for job in study.replay)
+        if study.replay
+        else study.space.trials_per_arm(trials)
+    )
+    arms = pd.DataFrame({"arm": list(counts), "trials": list(counts.values())})
+    title = (
+        f"What would run, in each of {len(study.tasks)} task(s), on {allotment.workers} worker(s)"
+    )
+    show_table(console, title, arms)
+    console.print()
+    for warning in data_warnings(study):
+        console.print(f"! {warning}", style="yellow")
+    console.print(f"Nothing was run. In {folder}: splits.csv, audit_files.csv")
+
+
+def show_start(console: Console, record: Record, allotment: Allotment, notices: list[str]) -> None:
+    study = record.study
+    if record.damaged_lines:
+        notices = [*notices, f"{record.damaged_lines} damaged line(s) of the record are ignored."]
+    for notice in notices:
+        console.print(f"! {notice}", style="yellow")
+    workers, lanes = allotment.workers, len(study.tasks) * len(study.arms)
+    if not study.replay and workers > lanes * study.protocol.lag:
+        console.print(
+            f"! Only {lanes * study.protocol.lag} trials can run at once. To keep all busy, "
+            f"begin a study with --lag {-(-2 * workers // lanes)}.",
+            style="yellow",
+        )
+    on = f", each with {allotment.gpu_share:g} of a GPU" if allotment.gpu_share else ""
+    resumed = f", going on from {len(record.trials())} trials" if record.outcomes else ""
+    console.print(f"{workers} worker(s){on}; writing to {record.folder}{resumed}.")
+
+
+def show_results(console: Console, results: Results) -> None:
+    tables = results.tables
+    if len(tables["search"]):
+        search = tables["search"].loc[:, :"mean_validation"]  # type: ignore[misc]
+        search = search[search["task"].isin(results.record.study.deciding_tasks.values())]
+        show_table(console, "Search (validation scores, which overstate performance)", search)
+    timing = tables["timing"]
+    show_table(console, "Time over all trials", timing.loc[:, ~timing.columns.str.contains("cpu")])
+    if results.scored:
+        headline = results.comparison.drop(columns=["role", "features_s"])
+        show_table(console, "Comparison on test data (arms, then controls)", headline)
+    titles = {name: table.title for name, table in results.record.study.space.tables.items()}
+    for name, title in (TITLES | titles).items():
+        if name in tables:
+            show_table(console, title, tables[name])
+    console.print()
+    for sentence in results.verdict:
+        console.print(sentence, style="bold")
+    if results.scored and (winner := results.scored.winner):
+        console.print(f"Winner: {describe_params(winner.job.params)}")
+    for warning in results.warnings:
+        console.print(f"! {warning}", style="yellow")
+    if results.scored and results.scored.winner_is_saved and is_private(results.folder / "model"):
+        console.print(f"! {PRIVATE}", style="yellow")
+    names = ("report.html", "comparison.csv", "trials.csv", "tables", "model")
+    written = [name for name in names if (results.folder / name).exists()]
+    console.print(f"\nIn {results.folder}: {', '.join(written)}")
+
+
+def show_table(console: Console, title: str, table: pd.DataFrame) -> None:
+    shown = readable(table)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+    for index, (heading, cells) in enumerate(shown.items()):
+        # Headings wrap in a narrow terminal; numbers never do.
+        least = max(map(len, [*heading.split(), *cells]))
+        grid.add_column(heading, justify="right" if index else "left", width=max(least, 7))
+    for row in shown.to_numpy():
+        grid.add_row(*row)
+    console.print(f"\n{title}", style="bold")
+    width = max(console.width, console.measure(grid, options=console.options.update_width(999))[1])
+    console.print(Segments(console.render(grid, console.options.update_width(width))), crop=False)

@@ -1,0 +1,1 @@
+"""A study from start to end. This is where the other folders meet."""

@@ -1,0 +1,1 @@
+"""The study folder, which is the truth."""
