@@ -10,8 +10,8 @@ import yaml
 from search_spaces.plugins import load_plugins
 from search_spaces.schema import Space
 from search_spaces.variants import read_space, sized
+from wtban.backbones.names import source_of
 from wtban.errors import InputError, listed
-from wtban.trunks.names import source_of
 
 FOLDER = Path(__file__).parent
 MAX_BYTES = 100_000

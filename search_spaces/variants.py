@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from search_spaces.schema import Space
+from wtban.backbones.names import source_of
 from wtban.errors import InputError, first_problem
 from wtban.steps import ANY_IMAGES
-from wtban.trunks.names import source_of
 
 NARROWEST_RANGE = 32  # of k on a table, as a ratio: a narrow table gets a lower k too
 
@@ -43,12 +43,12 @@ def with_values(space: Space, name: str, change: Callable[[Any], Any], origin: s
 
 
 def with_backbone(space: Space, backbone: str) -> Space:
-    """Arms that are named after their trunks become one, named after this."""
+    """Arms that are named after their backbones become one, named after this."""
     if not space.values("backbone"):
-        raise InputError("--backbone has no use in a space without a trunk. Try --space wtban.")
+        raise InputError("--backbone has no use in a space without a backbone. Try --space wtban.")
     fields = with_values(space, "backbone", lambda _: backbone, "--backbone").model_dump()
     for arm, own in space.arms.items():
-        if isinstance(trunk := own.get("backbone"), str) and arm == source_of(trunk).short:
+        if isinstance(named := own.get("backbone"), str) and arm == source_of(named).short:
             fields["arms"][source_of(backbone).short] = fields["arms"].pop(arm)
     return read_space(_with_known_arms(fields, space), "--backbone")
 

@@ -10,9 +10,9 @@ from hypothesis import settings
 from PIL import Image
 
 from bench.cluster.environment import prepare_mlflow, prepare_ray
+from wtban.backbones.cache import keep
 from wtban.data.phantoms import phantoms
 from wtban.models.backend import use_one_cpu_thread
-from wtban.trunks.cache import keep
 
 prepare_ray()
 prepare_mlflow()
@@ -55,8 +55,8 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_trunk_file(tmp_path_factory):
-    """A converted trunk of three blocks, with random weights."""
+def tiny_backbone_file(tmp_path_factory):
+    """A converted backbone of three blocks, with random weights."""
     from wtban.models.architectures import keras, layers
 
     x = colour = keras.Input((None, None, 3))
@@ -66,16 +66,16 @@ def tiny_trunk_file(tmp_path_factory):
         x = layers.ReLU()(layers.BatchNormalization()(x))
     grey = keras.Input((None, None, 1))
     body = keras.Model(colour, x, name="body")
-    file = tmp_path_factory.mktemp("trunk") / "tiny.keras"
+    file = tmp_path_factory.mktemp("backbone") / "tiny.keras"
     keras.Model(grey, body(layers.Concatenate()([grey] * 3)), name="trunk").save(file)
     return file
 
 
 @pytest.fixture
-def tiny_trunk(tiny_trunk_file, tmp_path_factory, monkeypatch):
+def tiny_backbone(tiny_backbone_file, tmp_path_factory, monkeypatch):
     """Its name, in a cache that has nothing else."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-    keep(name := "vgg16@" + "0" * 16, lambda file: shutil.copy(tiny_trunk_file, file))
+    keep(name := "vgg16@" + "0" * 16, lambda file: shutil.copy(tiny_backbone_file, file))
     return name
 
 

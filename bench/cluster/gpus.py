@@ -26,13 +26,13 @@ def usable_gpus() -> int:
     return 0 if answer.returncode else int(answer.stdout.split()[-1])
 
 
-def default_gpu_share(space: Space, trunk_bytes: int, gpus: int, workers: int) -> float:
+def default_gpu_share(space: Space, backbone_bytes: int, gpus: int, workers: int) -> float:
     """Every trial gets the same, since Tune reuses a worker only for equal resources."""
-    if not gpus or not (trunk_bytes or space.values("epochs")):
+    if not gpus or not (backbone_bytes or space.values("epochs")):
         return 0
     most = MOST_PER_CARD
-    if trunk_bytes:  # half as many for a trunk, for fine-tuning it, and for a very large one
-        most //= 2 ** (1 + any(space.values("fine_tune")) + (trunk_bytes > VERY_LARGE))
+    if backbone_bytes:  # half as many for a backbone, for fine-tuning it, and for a very large one
+        most //= 2 ** (1 + any(space.values("fine_tune")) + (backbone_bytes > VERY_LARGE))
     return math.floor(1e4 / min(most, math.ceil(workers / gpus))) / 1e4  # Ray's precision
 
 

@@ -12,7 +12,7 @@ from wtban.errors import InputError
 
 GB = 1e9
 DRIVER, WORKER = 1.0 * GB, 0.8 * GB  # with Ray's own processes; with TensorFlow
-TRUNK = 1.0 * GB  # for its activations
+BACKBONE = 1.0 * GB  # for its activations
 WEIGHT_COPIES = 6  # pretrained, trained and best weights, gradients, and Adam's two moments
 MAX_DEFAULT_WORKERS = 16
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -22,7 +22,7 @@ CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 class Footprint:
     samples: int
     width: int  # values in each
-    trunk_bytes: int = 0  # of the largest
+    backbone_bytes: int = 0  # of the largest
 
     @property
     def table(self) -> float:
@@ -30,9 +30,11 @@ class Footprint:
 
     @property
     def worker(self) -> float:
-        """It needs a table of its own, and another for images that are rebuilt for a trunk."""
-        trunk = self.trunk_bytes and TRUNK + WEIGHT_COPIES * self.trunk_bytes + self.table
-        return WORKER + self.table + trunk
+        """It needs a table of its own, and another for images that are rebuilt for a backbone."""
+        backbone = (
+            self.backbone_bytes and BACKBONE + WEIGHT_COPIES * self.backbone_bytes + self.table
+        )
+        return WORKER + self.table + backbone
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def plan_memory(
         if fitting >= 1:
             fix = f"Use --workers {fitting} or fewer."
         else:
-            tables = 4 if footprint.trunk_bytes else 3
+            tables = 4 if footprint.backbone_bytes else 3
             spare = available - fixed - per_worker + tables * table
             count = max(0, int(spare / tables / table * footprint.samples))
             fix = f"Use --per-class to keep {count:,} images or fewer, or a smaller image_size."
@@ -65,7 +67,7 @@ def plan_memory(
     workers = workers or int(min(fitting, joblib.cpu_count(), MAX_DEFAULT_WORKERS, most))
     cache = min(cache_gb * GB, table + available - fixed - workers * per_worker)
     # Only the pages that are used take memory. Workers may still hold what the cache has dropped.
-    spare = 0.1 * GB + (1 + workers) * (table + footprint.trunk_bytes)
+    spare = 0.1 * GB + (1 + workers) * (table + footprint.backbone_bytes)
     return Budget(workers, cache, min(available, cache + spare))
 
 

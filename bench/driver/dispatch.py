@@ -72,7 +72,9 @@ def run_jobs(
                 identity=identity(),
                 time_limit=options.trial_timeout or 3600 * space.trial_hours,
                 gpu_share=allotment.gpu_share,
-                trunks={name: ray.put(f.read_bytes()) for name, f in allotment.backbones.items()},
+                backbones={
+                    name: ray.put(f.read_bytes()) for name, f in allotment.backbones.items()
+                },
                 home=pool.home,
             )
             data.images, data.masks = data.images[:0].copy(), None

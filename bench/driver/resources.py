@@ -16,12 +16,12 @@ from bench.cluster.memory import Footprint
 from bench.cluster.pool import Allotment, Pool
 from bench.study.options import Options
 from search_spaces import Space
+from wtban.backbones.cache import cache_file, is_cached
+from wtban.backbones.names import source_of
 from wtban.data.sources import Source
 from wtban.errors import InputError
 from wtban.models.backend import ONE_CPU_THREAD
 from wtban.steps import Value
-from wtban.trunks.cache import cache_file, is_cached
-from wtban.trunks.names import source_of
 
 IN_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
@@ -61,7 +61,7 @@ class Backbones:
             return name
         if not is_cached(name):
             with self.console.status(f"Fetching the weights of {backbone}"):
-                command = [sys.executable, "-m", "wtban.trunks", str(backbone)]
+                command = [sys.executable, "-m", "wtban.backbones", str(backbone)]
                 variables = os.environ | ONE_CPU_THREAD
                 result = subprocess.run(command, env=variables, capture_output=True, text=True)
             if result.returncode:

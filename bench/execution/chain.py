@@ -39,7 +39,7 @@ class Stage:
     held: Any
     clock: Clock
     width: int  # of the last table, before any layout
-    embedder: Any = None  # the model's frozen part, if `fit` and `held` have been through it
+    frozen_part: Any = None  # of the model, if `fit` and `held` have been through it
 
 
 class Chain:
@@ -82,7 +82,7 @@ class Chain:
             with clock.charging(step.role):
                 labels, groups = self._partition.labels, self._partition.groups
                 if step.is_ours:  # they weight the classes themselves
-                    given = offered | {"groups": groups, "embedder": stage.embedder}
+                    given = offered | {"groups": groups, "frozen_part": stage.frozen_part}
                     fit_with(model, stage.fit, labels, **given)
                 else:
                     seed = derive_seed(*self._seed, "balance")
@@ -135,14 +135,14 @@ class Chain:
         with clock.charging(step.role):
             return compute(stage.fit, self._partition.labels, self._partition.groups), clock
 
-    def _extract(self, embedder: Any = None) -> Stage:
+    def _extract(self, frozen_part: Any = None) -> Stage:
         """The steps that see one image at a time. Costly ones run once for all splits."""
         steps, sides = self.steps[: self._per_image], (self._partition.fit, self._partition.held)
         estimators = [self._build(step) for step in steps]
-        every = estimators + [embedder] * bool(embedder)
+        every = estimators + [frozen_part] * bool(frozen_part)
         for number, estimator in enumerate(every):
             estimator.fit(through(every[:number], self._take(np.arange(1))))
-        if embedder or any(step.shared for step in steps):
+        if frozen_part or any(step.shared for step in steps):
             blocks = _blocks(np.arange(self._size))
             settings = [(type(e).__name__, e.get_params()) for e in every]
             keys = [digest(settings, number) for number in range(len(blocks))]
@@ -160,14 +160,14 @@ class Chain:
                     else fit[:0]
                 )
         width = fit.shape[1] if fit.ndim == 2 else fit.shape[-2] * fit.shape[-1]
-        return Stage(estimators, fit, held, clock, width, embedder)
+        return Stage(estimators, fit, held, clock, width, frozen_part)
 
     def _in_blocks(self, estimators: list[Any], rows: np.ndarray) -> np.ndarray:
         return in_blocks(
             lambda i: through(estimators, self._take(rows[i])), len(rows), ROWS_AT_ONCE
         )
 
-    def _embed(self, embedder: Any) -> Stage:
+    def _embed(self, frozen_part: Any) -> Stage:
         """Embeddings are known by their pictures, which a later job need not even make."""
         count = len(self.steps) - 1
 
@@ -180,16 +180,18 @@ class Chain:
         stage, pictures = self._cache(digest(self._key(count), "outline"), outline)
         if not stage.width:
             return stage
-        keys = [digest(embedder.get_params(), stage.fit.shape, name) for name in pictures]
+        keys = [digest(frozen_part.get_params(), stage.fit.shape, name) for name in pictures]
         rows = _blocks(self._partition.fit, self._partition.held)
         table, clock = extract_together(
             self._cache,
             keys,
             lambda index: through(stage.estimators, self._take(rows[index])),
-            embedder.fit(stage.fit).transform,
+            frozen_part.fit(stage.fit).transform,
         )
         fit, held = np.split(table, [len(self._partition.fit)])
-        return replace(stage, fit=fit, held=held, clock=stage.clock + clock, embedder=embedder)
+        return replace(
+            stage, fit=fit, held=held, clock=stage.clock + clock, frozen_part=frozen_part
+        )
 
     def _build(self, step: Step, after: list[Any] | None = None) -> Any:
         seed = derive_seed(*self._seed, step.name, step.settings(self._params))

@@ -22,8 +22,8 @@ from bench.record.entries import Outcome, Pause, to_json
 from bench.study.description import Study
 from bench.study.splits import Splits
 from wtban import plugins
+from wtban.backbones.cache import is_cached, keep
 from wtban.models import backend
-from wtban.trunks.cache import is_cached, keep
 
 DEVICE_ERRORS = "InternalError", "UnknownError"
 WARM_UP_S = 600  # for fetching the data, importing and compiling, which are not the job's fault
@@ -40,7 +40,7 @@ class WorkerSetup:
     identity: str  # of the driver's code
     time_limit: float
     gpu_share: float
-    trunks: dict[str, ray.ObjectRef]  # files for nodes that lack them
+    backbones: dict[str, ray.ObjectRef]  # files for nodes that lack them
     home: str | None  # where Ray's own processes were given a private one
 
 
@@ -58,7 +58,7 @@ class Worker(JobTrainable):
         """Not in `setup`, where an error would look like the death of a job's worker."""
         given = self._given
         try:
-            for name, file in given.trunks.items():
+            for name, file in given.backbones.items():
                 if not is_cached(name):
                     keep(name, partial(Path.write_bytes, data=ray.get(file)))
             plugins.install(given.study.space.plugins)

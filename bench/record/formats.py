@@ -20,6 +20,8 @@ def read_study(fields: dict[str, Any]) -> Study:
     if fields["format"] == 1:
         for task in fields["tasks"].values():
             task["chooses_winner"] = task.pop("leads")
+        found = fields["audit"].pop("giveaways")
+        fields["audit"]["confounders"] = [each | {"fraction": each["share"]} for each in found]
     protocol, space = (
         Protocol.model_construct(**fields["protocol"]),
         Space.as_stored(fields["space"]),

@@ -60,9 +60,9 @@ def scaling(study: Study) -> list[str]:
 
 def data_warnings(study: Study) -> list[str]:
     found = [
-        f"The files' {giveaway.property} predicts the class: of {giveaway.files} with "
-        f"{giveaway.value}, {giveaway.share:.0%} are {giveaway.label}."
-        for giveaway in study.audit.giveaways
+        f"The files' {confounder.property} predicts the class: of {confounder.files} with "
+        f"{confounder.value}, {confounder.fraction:.0%} are {confounder.label}."
+        for confounder in study.audit.confounders
     ]
     if conflicts := study.audit.conflicting_groups:
         found.append(f"{conflicts} picture(s) appear under several labels; see audit_files.csv.")

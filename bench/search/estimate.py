@@ -15,7 +15,7 @@ from wtban.seeds import digest
 from wtban.steps import Params
 
 # Pixels, over all trials, from which a study is long enough for pilots to be worth their time.
-LONG, LONG_WITH_COSTLY_STEP, LONG_WITH_TRUNK = 5e9, 5e8, 5e7
+LONG, LONG_WITH_COSTLY_STEP, LONG_WITH_BACKBONE = 5e9, 5e8, 5e7
 FEW_ARMS = 7  # with more, one pilot each is enough to average over
 MOST_DRAWS = 200
 
@@ -31,7 +31,7 @@ class Estimate:
         )
         is_costly = any(step.shared and step.role != "scaler" for _, step in space.steps())
         long = LONG_WITH_COSTLY_STEP if is_costly else LONG
-        long = LONG_WITH_TRUNK if space.values("backbone") else long
+        long = LONG_WITH_BACKBONE if space.values("backbone") else long
         self.jobs = [
             Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, n), number=n)
             for arm in (

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from wtban.backbones.names import Backbone
 from wtban.data.options import DataOptions, Names, WithCommas, option
 from wtban.errors import InputError, first_problem
-from wtban.trunks.names import Backbone
 
 MAX_TRIALS = 100_000
 UNITS = {"h": 3600, "m": 60, "s": 1}

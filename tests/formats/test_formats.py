@@ -11,7 +11,7 @@ import yaml
 
 from bench import run_study
 from bench.record.folder import Record
-from bench.record.formats import FORMAT
+from bench.record.formats import FORMAT, read_study
 from bench.results.summary import rebuild
 from wtban import load_model
 
@@ -43,3 +43,11 @@ def test_a_stored_study_goes_on(number, tmp_path, monkeypatch):
     assert after.arrays.splits_like(before.arrays) and not after.damaged_lines
     assert after.runs[0] == before.runs[0] and len(after.runs) == 2
     assert results.scored.finals.after_trials == 4 and results.scored.winner_is_saved
+
+
+def test_the_confounders_of_format_1_are_read():
+    fields = json.loads((Path(__file__).with_name("1") / "study.json").read_text())
+    found = {"property": "format", "value": "JPEG", "files": 8, "label": "normal", "p_value": 1e-5}
+    fields["audit"]["giveaways"] = [found | {"share": 0.75}]
+    [confounder] = read_study(fields).audit.confounders
+    assert confounder.model_dump() == found | {"fraction": 0.75}

@@ -109,7 +109,7 @@ def test_a_submitted_job_runs_on_every_node_and_data_crosses_once(network, refer
     assert 2 < sum(received) < 2 + 4 * 0.8 + 1
 
 
-def test_a_study_outlives_a_node(network, reference, tiny_trunk, tmp_path):
+def test_a_study_outlives_a_node(network, reference, tiny_backbone, tmp_path):
     def start(*options):
         line = [sys.executable, "-m", "bench.run", "--address", f"{HEAD}:6379", *options]
         environment = network.environment | {"XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
@@ -123,8 +123,8 @@ def test_a_study_outlives_a_node(network, reference, tiny_trunk, tmp_path):
     nodes = pd.read_csv(tmp_path / "study" / "trials.csv")["node"]
     assert (nodes.nunique(), nodes[-20:].nunique()) == (2, 1)
 
-    (tmp_path / "trunk.yaml").write_text(
-        f"arms: {{deep: {{extractor: deep, backbone: {tiny_trunk}, model: svm, svm_c: 1}}}}"
+    (tmp_path / "backbone.yaml").write_text(
+        f"arms: {{deep: {{extractor: deep, backbone: {tiny_backbone}, model: svm, svm_c: 1}}}}"
     )
-    driver = start("--space", "trunk.yaml", "--per-class", "9", "--no-test", "--out", "trunk")
-    assert driver.wait(300) == 0  # the worker got the trunk from the driver
+    driver = start("--space", "backbone.yaml", "--per-class", "9", "--no-test", "--out", "backbone")
+    assert driver.wait(300) == 0  # the worker got the backbone from the driver

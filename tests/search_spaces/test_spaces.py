@@ -116,6 +116,6 @@ def test_a_table_clips_k_and_has_no_use_for_images():
             for_table(load_space(name), 100)
 
 
-def test_arms_that_are_named_after_trunks_follow_the_backbone():
+def test_arms_that_are_named_after_backbones_follow_the_backbone():
     space = with_backbone(sized(load_space("radiomics"), gpu=True)[0], "hf://timm/resnet50.a1_in1k")
     assert list(space.arms)[-2:] == ["radiomics_mlp", "resnet50"]

@@ -12,6 +12,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import wtban
+from wtban.backbones.cache import cache_file
 from wtban.data.dataset import Samples
 from wtban.data.phantoms import phantoms
 from wtban.features.imputing import MedianImputer
@@ -20,7 +21,6 @@ from wtban.registry import STEPS, chain_of
 from wtban.saving import SavedModel
 from wtban.selectors.random import RandomSelector
 from wtban.training.memory import Memory
-from wtban.trunks.cache import cache_file
 
 
 @parametrize_with_checks(
@@ -58,10 +58,10 @@ OF_IMAGES += ["RadiomicsFeatures", "DeepFeatures", "TransferClassifier", "Recons
 
 
 @pytest.mark.parametrize("name", OF_IMAGES)
-def test_estimators_of_images_pass_the_checks_that_need_no_table(name, tiny_trunk):
+def test_estimators_of_images_pass_the_checks_that_need_no_table(name, tiny_backbone):
     """scikit-learn's other checks feed in tables, or expect them back."""
     estimator, data = getattr(wtban, name)(), phantoms(per_class=3).load(32)
-    settings = {"backbone": tiny_trunk, "selection": make_pipeline(wtban.WaveletFeatures())}
+    settings = {"backbone": tiny_backbone, "selection": make_pipeline(wtban.WaveletFeatures())}
     settings |= {"random_state": 0}
     estimator.set_params(**{k: v for k, v in settings.items() if k in estimator.get_params()})
     for check in (
@@ -124,8 +124,8 @@ PARAMS |= {
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
-def test_every_step_survives_saving(step, tmp_path, tiny_trunk, few_trees):
-    data, params = phantoms(per_class=20).load(32, "required"), PARAMS | {"backbone": tiny_trunk}
+def test_every_step_survives_saving(step, tmp_path, tiny_backbone, few_trees):
+    data, params = phantoms(per_class=20).load(32, "required"), PARAMS | {"backbone": tiny_backbone}
     params |= {"extractor": "thumbnail"} if step.role == "selector" else {}
     params |= {"region": "lungs"} if step.name == "radiomics" else {}
     params |= {"model": "decision_tree"} if step.role in ("region", "extractor") else {}
@@ -140,7 +140,7 @@ def test_every_step_survives_saving(step, tmp_path, tiny_trunk, few_trees):
     expected = pipeline.fit(X, data.labels).predict_proba(X)
     memory = Memory.of(samples.images, np.arange(80))
     SavedModel(params, list(pipeline), data.classes, 32, memory, columns).save(tmp_path)
-    cache_file(tiny_trunk).unlink()
+    cache_file(tiny_backbone).unlink()
     assert {file.suffix for file in tmp_path.iterdir()} <= {
         ".json",
         ".npz",

@@ -13,14 +13,14 @@ RARE = 5  # values that fewer files have are pooled
 SIGNIFICANT = 0.001
 
 
-class Giveaway(BaseModel):
+class Confounder(BaseModel):
     """A file property that depends on the class, with its most telling value."""
 
     property: str
     value: str
     files: int
     label: str
-    share: float  # of those files in that class
+    fraction: float  # of those files in that class
     p_value: float
 
 
@@ -36,7 +36,7 @@ class Audit(BaseModel):
     set_aside: dict[str, str] = {}  # why each of these columns is no feature
     groups: int = 0
     kept_out: int = 0  # of training, as their patient or a copy is in a given test set
-    giveaways: list[Giveaway]
+    confounders: list[Confounder]
     left_out: dict[str, int]
 
 
@@ -46,7 +46,7 @@ def audit(data: Dataset, splits: pd.DataFrame, kept_out: Sequence[int] = ()) -> 
         counts.setdefault(task, {}).setdefault(split, {})[label] = count
     copies, pictures = copies_table(data), len(set(data.digests))
     labels = np.array(data.classes)[data.labels]
-    giveaways = (_giveaway(name, values, labels) for name, values in data.properties.items())
+    confounders = (_confounder(name, values, labels) for name, values in data.properties.items())
     return Audit(
         counts=counts,
         exact_copies=len(labels) - pictures,
@@ -57,7 +57,7 @@ def audit(data: Dataset, splits: pd.DataFrame, kept_out: Sequence[int] = ()) -> 
         groups=len(np.unique(data.groups)),
         kept_out=len(kept_out),
         conflicting_groups=copies.loc[copies["conflicting_labels"], "picture"].nunique(),
-        giveaways=[found for found in giveaways if found],
+        confounders=[found for found in confounders if found],
         left_out=data.left_out,
     )
 
@@ -77,7 +77,7 @@ def copies_table(data: Dataset, kept_out: Sequence[int] = ()) -> pd.DataFrame:
     return table[near | table["kept_out"]].sort_values("group", kind="stable")
 
 
-def _giveaway(name: str, values: list, labels: np.ndarray) -> Giveaway | None:
+def _confounder(name: str, values: list, labels: np.ndarray) -> Confounder | None:
     column = pd.Series(values)
     if pd.api.types.is_numeric_dtype(column):
         if column.nunique() < RARE:  # then `size` says it better
@@ -91,11 +91,11 @@ def _giveaway(name: str, values: list, labels: np.ndarray) -> Giveaway | None:
     excess = (table - test.expected_freq) / np.sqrt(test.expected_freq)
     value, label = excess.stack().idxmax()
     files = table.loc[value].sum()
-    return Giveaway(
+    return Confounder(
         property=name,
         value=value,
         files=files,
         label=label,
-        share=table.loc[value, label] / files,
+        fraction=table.loc[value, label] / files,
         p_value=test.pvalue,
     )

@@ -19,7 +19,7 @@ SAMPLE = 1_000_000  # values from which the range is taken
 class Packed(TransformerMixin, BaseEstimator):
     """Each row of a table as a square image, filled line by line and padded with grey.
 
-    The middle 99% of the training values is mapped to 0 to 1, which a pretrained trunk expects.
+    The middle 99% of the training values is mapped to 0 to 1, which a pretrained backbone expects.
     """
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:

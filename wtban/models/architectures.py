@@ -20,11 +20,11 @@ def build_network(
     seed: int,
 ) -> keras.Sequential:
     """A head on `width` features, or on a CNN over those features packed in a square."""
-    trunk = []
+    convolutions = []
     if architecture == "cnn":
         side = math.ceil(math.sqrt(width))
         first, second = (keras.initializers.GlorotUniform(seed + layer) for layer in range(2))
-        trunk = [
+        convolutions = [
             layers.Reshape((width, 1)),
             layers.ZeroPadding1D((0, side * side - width)),
             layers.Reshape((side, side, 1)),
@@ -33,8 +33,10 @@ def build_network(
             layers.MaxPooling2D(padding="same"),
             layers.Flatten(),
         ]
-    head = head_layers(architecture, dense1, dense2, dropout, n_classes, seed + 2 * bool(trunk))
-    return keras.Sequential([keras.Input((width,)), *trunk, *head])
+    head = head_layers(
+        architecture, dense1, dense2, dropout, n_classes, seed + 2 * bool(convolutions)
+    )
+    return keras.Sequential([keras.Input((width,)), *convolutions, *head])
 
 
 def head_layers(

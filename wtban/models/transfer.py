@@ -1,4 +1,4 @@
-"""A pretrained trunk under a new head. Keras is imported on first use."""
+"""A pretrained backbone under a new head. Keras is imported on first use."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
+from wtban.backbones.names import Backbone
 from wtban.checks import Count, Dropout, Positive, check_settings
 from wtban.features.base import TakesImages, confined
 from wtban.features.deep import DeepFeatures, Side
@@ -18,7 +19,6 @@ from wtban.models.base import Classifier
 from wtban.models.epochs import KeptEpoch, Validation, class_numbers, train
 from wtban.models.network import NetworkClassifier
 from wtban.stats.scores import balanced_weights
-from wtban.trunks.names import Backbone
 
 HEAD = ("dense1", "dense2", "dropout", "learning_rate", "batch_size", "epochs", "keep_epoch")
 
@@ -26,8 +26,8 @@ HEAD = ("dense1", "dense2", "dropout", "learning_rate", "batch_size", "epochs", 
 class TransferClassifier(TakesImages, Classifier):
     """Takes (n, height, width) images from 0 to 1. `backbone` is as for `DeepFeatures`.
 
-    `fine_tune` is the number of the trunk's last blocks that train, or `"all"`. At 0, and with the
-    default `augment`, `schedule` and `head`, the images are embedded once and only the head is
+    `fine_tune` is the number of the backbone's last blocks that train, or `"all"`. At 0, and with
+    the default `augment`, `schedule` and `head`, the images are embedded once and only the head is
     trained. X may then be the (n, features) output of `frozen_part()`, so that many heads can share
     it. Otherwise the whole network is trained in Keras.
     """
@@ -80,10 +80,10 @@ class TransferClassifier(TakesImages, Classifier):
         y: ArrayLike,
         validation: Validation | None = None,
         prune_below: Sequence[float] = (),
-        embedder: DeepFeatures | None = None,
+        frozen_part: DeepFeatures | None = None,
     ) -> Self:
         """`validation` and `prune_below` are as for `NetworkClassifier`. If X is embedded already,
-        `embedder` is the fitted `frozen_part()` that did it."""
+        `frozen_part` is the fitted extractor that did it."""
         check_settings(self)
         check_consistent_length(X, y)
         labels = self._number(y)
@@ -91,7 +91,7 @@ class TransferClassifier(TakesImages, Classifier):
         if validation is not None:
             validation = validation[0], class_numbers(validation[1], self.classes_)
         if frozen := self.frozen_part():
-            self.embedder_ = embedder or frozen.fit(X)
+            self.embedder_ = frozen_part or frozen.fit(X)
             self.image_shape_ = self.embedder_.image_shape_
             self._fit_head(self._embed(X), labels, validation, prune_below)
         else:
@@ -129,7 +129,7 @@ class TransferClassifier(TakesImages, Classifier):
 
     def load_keras(self, file: Path) -> None:
         """Take a network that was saved from `to_keras()`. It needs no download."""
-        from wtban.trunks.networks import load
+        from wtban.backbones.networks import load
 
         first, *_, last = load(file).layers
         if frozen := self.frozen_part():
@@ -188,6 +188,6 @@ class TransferClassifier(TakesImages, Classifier):
         from wtban.models.tuning import Design
 
         blocks = None if self.fine_tune == "all" else int(self.fine_tune)
-        trunk = self.backbone, tuple(self.image_shape_.tolist()), self.input_size, blocks
+        pretrained = self.backbone, tuple(self.image_shape_.tolist()), self.input_size, blocks
         head = self.head, int(self.dense1), int(self.dense2), float(self.dropout)
-        return Design(*trunk, self.augment, *head, len(self.classes_))
+        return Design(*pretrained, self.augment, *head, len(self.classes_))

@@ -1,4 +1,4 @@
-"""Fine-tuning a trunk under a new head, in plain Keras."""
+"""Fine-tuning a backbone under a new head, in plain Keras."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wtban.backbones import networks
 from wtban.models.architectures import head_layers, keras, layers
-from wtban.trunks import networks
 
 WARM_UP = 0.1  # of the steps
 
@@ -64,7 +64,7 @@ class Session:
 
 
 def learning_rates(schedule: str, peak: float, steps: int) -> Iterator[float]:
-    """The cosine starts gently, so that the untrained head does not wreck the trunk."""
+    """The cosine starts gently, so that the untrained head does not wreck the backbone."""
     if schedule == "constant":
         return repeat(peak)
     progress = (np.arange(steps) + 0.5) / steps
@@ -73,7 +73,7 @@ def learning_rates(schedule: str, peak: float, steps: int) -> Iterator[float]:
 
 @contextmanager
 def training(design: Design, seed: int) -> Iterator[Session]:
-    """The pretrained trunk under a fresh head, whatever was trained before."""
+    """The pretrained backbone under a fresh head, whatever was trained before."""
     with _lock:
         network, initial = _compiled(design)
         for variable, value in zip(_state(network), initial, strict=True):

@@ -1,4 +1,4 @@
-"""Studies with pretrained trunks, and GPUs."""
+"""Studies with pretrained backbones, and GPUs."""
 
 import re
 import shutil
@@ -25,10 +25,10 @@ from wtban.data.phantoms import phantoms
 
 
 @pytest.fixture
-def heads(space, tiny_trunk):
+def heads(space, tiny_backbone):
     """One arm: many heads on two selections."""
     del space["size_controls"]
-    space["parameters"] |= {"level": 2, "model": "transfer", "backbone": tiny_trunk}
+    space["parameters"] |= {"level": 2, "model": "transfer", "backbone": tiny_backbone}
     space["arms"] = {"tl": {"selector": "top_k", "k": [100, 500]}}
     return space
 
@@ -102,7 +102,7 @@ def test_the_papers_space_is_scaled_down_only_without_a_gpu():
         sum(small.trials_per_arm(40).values()) == 40
         and small.trials_per_arm(40)["ga_cnn_as_published"] == 1
     )
-    with pytest.raises(InputError, match="no use in a space without a trunk"):
+    with pytest.raises(InputError, match="no use in a space without a backbone"):
         with_backbone(load_space("selectors"), "vgg19")
 
 
@@ -111,8 +111,8 @@ def test_small_trials_share_a_card_and_the_largest_take_one():
     machines = [(0, 8), (2, 6), (1, 64), (4, 2)]
     assert [gpus.default_gpu_share(small, 0, *each) for each in machines] == [0, 0.3333, 0.125, 1]
     assert (gpus.slots_on(2, 0.3333), gpus.slots_on(2, 0.4)) == (6, 4)
-    trunks = [(small, 8e7), (tuning, 8e7), (tuning, 1e9)]
-    assert [gpus.default_gpu_share(*each, 1, 16) for each in trunks] == [0.25, 0.5, 1]
+    backbones = [(small, 8e7), (tuning, 8e7), (tuning, 1e9)]
+    assert [gpus.default_gpu_share(*each, 1, 16) for each in backbones] == [0.25, 0.5, 1]
 
 
 def test_a_refit_stops_at_the_epoch_that_its_trial_kept(simulate, heads, tmp_path):
@@ -162,7 +162,7 @@ def test_the_estimate_counts_shared_embeddings_once(simulate, heads, tmp_path, m
     record = simulate(tmp_path, data, stop_after=0)
     tasks = make_splits(data, Protocol(), record.study.space)
     assert not Estimate(record, tasks, 30, False).jobs
-    monkeypatch.setattr(estimate, "LONG_WITH_TRUNK", 0)
+    monkeypatch.setattr(estimate, "LONG_WITH_BACKBONE", 0)
     long = Estimate(record, tasks, 30, False)
     costs = {"features": 600, "train": 60}
     answers = [long.add(Outcome(job=job, status="ok", wall_s=costs), 1) for job in long.jobs]

@@ -48,9 +48,9 @@ def test_subsets_are_nested_stratified_and_apart_from_the_test_set(outer_folds):
 
 
 def test_a_learning_curve_scores_each_trials_own_model(
-    simulate, space, data, tiny_trunk, tmp_path, monkeypatch
+    simulate, space, data, tiny_backbone, tmp_path, monkeypatch
 ):
-    tuned = {"model": "transfer", "backbone": tiny_trunk, "fine_tune": 1, "keep_epoch": "best"}
+    tuned = {"model": "transfer", "backbone": tiny_backbone, "fine_tune": 1, "keep_epoch": "best"}
     tuned |= {"dense1": 8, "dropout": 0, "learning_rate": 0.01, "batch_size": 16, "epochs": 2}
     space.clear()
     space["arms"] = {"tree": RADIOMICS | {"k": [2, 9], "model": "decision_tree"}, "tuned": tuned}
@@ -121,13 +121,13 @@ def test_a_radiomics_model_predicts_from_a_manifest_with_masks(simulate, space, 
 
 
 def test_the_multiresolution_space_gives_its_three_tables(
-    simulate, space, data, tiny_trunk, tmp_path
+    simulate, space, data, tiny_backbone, tmp_path
 ):
     space.clear()
     space |= load_space("multiresolution").model_dump(exclude={"without_gpu"})
     space |= {"image_size": 32, "outer_folds": 2, "refit_seeds": 1}
     for arm in "deep_svm", "deep_fine_tuned":
-        space["arms"][arm] |= {"backbone": tiny_trunk, "input_size": 32}
+        space["arms"][arm] |= {"backbone": tiny_backbone, "input_size": 32}
     space["arms"]["deep_fine_tuned"] |= {"fine_tune": 0, "augment": "none"}
     tables = summarise(simulate(tmp_path, data, trials=5)).tables
     assert tables["trials"]["n_features"][:9].tolist() == [24] * 3 + [30] * 3 + [98] * 3

@@ -75,9 +75,9 @@ def test_real_patients_stay_apart_and_their_copies_do_not(real_data, tmp_path):
 
 def test_a_colour_mode_that_gives_the_class_away_is_reported(tmp_path, write_images):
     root = write_images(tmp_path, per_class=20)
-    assert audit_of(list_class_folders(root).load(32)).giveaways == []
+    assert audit_of(list_class_folders(root).load(32)).confounders == []
     for file in sorted((root / "b").iterdir())[:12]:
         Image.open(file).convert("RGB").save(file)
-    [found] = audit_of(list_class_folders(root).load(32)).giveaways
+    [found] = audit_of(list_class_folders(root).load(32)).confounders
     assert (found.property, found.value, found.files) == ("colour mode", "RGB", 12)
-    assert (found.label, found.share) == ("b", 1)
+    assert (found.label, found.fraction) == ("b", 1)

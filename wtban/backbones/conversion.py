@@ -5,14 +5,14 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from wtban.backbones.names import APPLICATIONS, HUB, LAYER, Source
 from wtban.errors import InputError
 from wtban.models.architectures import keras, layers
-from wtban.trunks.names import APPLICATIONS, HUB, Source
 
 WAYS_OUT = (
     "Either give a weights file, downloaded on another machine (--backbone vgg19:weights.h5); "
     f"or take a preset from Hugging Face (--backbone {HUB}resnet18.a1_in1k, with wtban's hub "
-    "extra); or copy wtban's cache folder from a machine that has run this trunk."
+    "extra); or copy wtban's cache folder from a machine that has run this backbone."
 )
 
 
@@ -29,7 +29,7 @@ def convert(source: Source) -> keras.Model:
     colour = layers.Concatenate()([grey] * 3)
     scaled = layers.Rescaling((white - black).tolist(), black.tolist())(colour)
     plain = keras.Model(body.input, body.output, name="body")  # so that it loads without the hub
-    return keras.Model(grey, plain(scaled), name="trunk")
+    return keras.Model(grey, plain(scaled), name=LAYER)
 
 
 def _from_applications(source: Source) -> tuple[keras.Model, np.ndarray, np.ndarray]:

@@ -1,19 +1,20 @@
-"""Trunks as `.keras` files in the cache. Finding one that is there loads no Keras."""
+"""Backbones as `.keras` files in the cache. Finding one that is there loads no Keras."""
 
 import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from wtban.backbones.names import source_of
 from wtban.caches import cache_folder
 from wtban.files import replacing
-from wtban.trunks.names import source_of
 
 VERSION = 1  # of the conversion
+FOLDER = "trunks"  # where users' caches have them
 
 
 def cache_file(name: str) -> Path:
-    return cache_folder("trunks") / f"{re.sub(r'[^a-z0-9_.@-]+', '-', name)}.v{VERSION}.keras"
+    return cache_folder(FOLDER) / f"{re.sub(r'[^a-z0-9_.@-]+', '-', name)}.v{VERSION}.keras"
 
 
 def is_cached(name: str) -> bool:
@@ -30,11 +31,11 @@ def keep(name: str, write: Callable[[Path], object]) -> None:
         write(partial)
 
 
-def trunk_file(backbone: str) -> Path:
-    """The trunk's file, which is fetched and converted if need be."""
+def backbone_file(backbone: str) -> Path:
+    """The backbone's file, which is fetched and converted if need be."""
     source = source_of(backbone)
     if not is_cached(name := source.name()):
-        from wtban.trunks.conversion import convert
+        from wtban.backbones.conversion import convert
 
         keep(name, convert(source).save)
     return cache_file(name)

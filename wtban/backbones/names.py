@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from wtban.errors import InputError, listed
 
 HUB = "hf://timm/"
+LAYER = "trunk"  # the backbone's name in cached and saved Keras files
 APPLICATIONS = {
     name.lower(): name
     for name in [
@@ -26,7 +27,7 @@ APPLICATIONS = {
 
 @dataclass(frozen=True)
 class Source:
-    """Where a trunk's weights come from."""
+    """Where a backbone's weights come from."""
 
     architecture: str  # a key of APPLICATIONS, or a preset on the hub
     file: Path | None = None

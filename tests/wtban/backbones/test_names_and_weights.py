@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from wtban import DeepFeatures, InputError
+from wtban.backbones.cache import backbone_file, cache_file, is_cached
+from wtban.backbones.names import Source, source_of
 from wtban.models.architectures import keras
-from wtban.trunks.cache import cache_file, is_cached, trunk_file
-from wtban.trunks.names import Source, source_of
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,8 @@ def check_against_keras(name, module, tmp_path, top=False):
         ("ConvNeXtTiny", "convnext", False),
     ],
 )
-def test_each_family_gets_its_own_input_scaling(name, module, top, tmp_path, tiny_trunk):
-    from wtban.trunks import networks
+def test_each_family_gets_its_own_input_scaling(name, module, top, tmp_path, tiny_backbone):
+    from wtban.backbones import networks
 
     check_against_keras(name, module, tmp_path, top)
     embedder = networks.build_embedder(f"{name}:{tmp_path}/published.weights.h5", (80, 80), None)
@@ -69,18 +69,18 @@ def test_each_family_gets_its_own_input_scaling(name, module, top, tmp_path, tin
 
 
 @pytest.mark.filterwarnings("ignore:Skipping nested container")
-def test_weights_that_cannot_be_had_are_never_replaced_by_random_ones(tmp_path, tiny_trunk):
+def test_weights_that_cannot_be_had_are_never_replaced_by_random_ones(tmp_path, tiny_backbone):
     with pytest.raises(InputError, match="cannot be read: No such file"):
-        trunk_file(f"vgg19:{tmp_path}/none.h5")
+        backbone_file(f"vgg19:{tmp_path}/none.h5")
     with pytest.raises(InputError, match="this machine has not read"):
-        trunk_file("vgg19@" + "1" * 16)
+        backbone_file("vgg19@" + "1" * 16)
     with pytest.raises(InputError, match=r"cannot be had.*--backbone hf://timm"):
-        trunk_file(f"vgg16:{cache_file(tiny_trunk)}")  # of another network
+        backbone_file(f"vgg16:{cache_file(tiny_backbone)}")  # of another network
 
 
-def test_a_damaged_trunk_counts_as_missing(tiny_trunk):
-    assert is_cached(tiny_trunk)
-    content = bytearray(cache_file(tiny_trunk).read_bytes())
+def test_a_damaged_backbone_counts_as_missing(tiny_backbone):
+    assert is_cached(tiny_backbone)
+    content = bytearray(cache_file(tiny_backbone).read_bytes())
     content[len(content) // 2] ^= 1
-    cache_file(tiny_trunk).write_bytes(content)
-    assert not is_cached(tiny_trunk)
+    cache_file(tiny_backbone).write_bytes(content)
+    assert not is_cached(tiny_backbone)

@@ -1,17 +1,17 @@
-"""Networks on a pretrained trunk, in plain Keras."""
+"""Networks on a pretrained backbone, in plain Keras."""
 
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from wtban.backbones.cache import backbone_file
+from wtban.backbones.names import LAYER, smallest_side
 from wtban.models import backend
 from wtban.models.architectures import keras, layers
 from wtban.tiles import in_blocks
-from wtban.trunks.cache import trunk_file
-from wtban.trunks.names import smallest_side
 
-LARGE = 15_000_000  # parameters; on a GPU, such a trunk runs in mixed precision
+LARGE = 15_000_000  # parameters; on a GPU, such a backbone runs in mixed precision
 BATCH = 16  # always, so that it is traced once and the rounding hardly varies
 CONVOLUTIONS = layers.Conv2D, layers.DepthwiseConv2D, layers.SeparableConv2D
 
@@ -24,14 +24,14 @@ def load(file: Path) -> keras.Model:
 
 
 def build_embedder(backbone: str, shape: tuple[int, int], side: int | None) -> keras.Model:
-    """From images of `shape`, by way of `side` pixels square, to the trunk's pooled output."""
-    trunk = load(trunk_file(backbone))
+    """From images of `shape`, by way of `side` pixels square, to the backbone's pooled output."""
+    pretrained = load(backbone_file(backbone))
     images = keras.Input(shape)
     x = layers.Reshape((*shape, 1))(images)
     size = np.maximum((side, side) if side else shape, smallest_side(backbone)).tolist()
     if size != list(shape):
         x = layers.Resizing(*size, antialias=True)(x)
-    return keras.Model(images, layers.GlobalAveragePooling2D()(trunk(x)), name="embedder")
+    return keras.Model(images, layers.GlobalAveragePooling2D()(pretrained(x)), name="embedder")
 
 
 @lru_cache(maxsize=2)
@@ -53,7 +53,7 @@ def gpu_precision() -> str | None:
 def choose_precision(embedder: keras.Model) -> str:
     """The one that it now runs in. Its weights stay float32."""
     policy = (embedder.count_params() > LARGE and gpu_precision()) or "float32"
-    set_precision(embedder.get_layer("trunk").get_layer("body"), policy)
+    set_precision(embedder.get_layer(LAYER).get_layer("body"), policy)
     return policy
 
 
@@ -69,7 +69,7 @@ def unfreeze(embedder: keras.Model, blocks: int | None) -> None:
 
     Batch normalisation keeps ImageNet's statistics, which small batches would only spoil.
     """
-    body = embedder.get_layer("trunk").get_layer("body")
+    body = embedder.get_layer(LAYER).get_layer("body")
     convolutions = [layer for layer in body.layers if isinstance(layer, CONVOLUTIONS)]
     probe = keras.Model(body.input, [layer.output for layer in convolutions])
     starts: dict[int, int] = {}

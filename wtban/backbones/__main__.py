@@ -1,13 +1,13 @@
-"""python -m wtban.trunks BACKBONE: put a trunk in the cache, or print why it cannot be had."""
+"""python -m wtban.backbones BACKBONE: put it in the cache, or print why it cannot be had."""
 
 import sys
 
+from wtban.backbones.cache import backbone_file
 from wtban.errors import InputError
-from wtban.trunks.cache import trunk_file
 
 if __name__ == "__main__":
     try:
-        trunk_file(sys.argv[1])
+        backbone_file(sys.argv[1])
     except (InputError, OSError) as error:
         print(f"\n{error}")
         sys.exit(1)

@@ -1,0 +1,1 @@
+"""Pretrained backbones: their names, their weights and their Keras models."""

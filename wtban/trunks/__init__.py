@@ -1,1 +1,0 @@
-"""Pretrained trunks: their names, their weights and their Keras models."""
