@@ -1,5 +1,6 @@
 """Looking into studies from outside."""
 
+import re
 import time
 
 import numpy as np
@@ -27,7 +28,9 @@ def wait_until(condition, process=None, seconds=120):
 
 
 def lines_in(log):
-    return log.read_bytes().count(b'{"job"') if log.exists() else 0
+    """The jobs that have ended."""
+    content = log.read_bytes() if log.exists() else b""
+    return len(re.findall(rb'^{"(?!pause)\w+":{"job"', content, re.MULTILINE))
 
 
 def wait_for_trials(log, count, process=None):

@@ -25,11 +25,14 @@ ORDER = ["wtban", "search_spaces", *(f"bench.{name}" for name in FOLDERS + COMMA
 
 
 def imported(file):
+    """Dotted names too, since `import keras` is enough to reach `keras.src`."""
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Attribute):
+            yield ast.unparse(node)
 
 
 def test_only_the_commands_are_loose():

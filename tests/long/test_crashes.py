@@ -51,7 +51,10 @@ def test_twenty_kills_lose_nothing_and_repeat_nothing(reference, command, tmp_pa
 
     assert command("bench.run", *options, cwd=tmp_path).returncode == 0
     assert not survivors(families, 150)  # two agents go on looking for Ray for a while
-    jobs = [json.dumps(json.loads(line).get("job")) for line in log.read_text().splitlines()]
+    entries = [entry for line in log.read_text().splitlines() for entry in json.loads(line).items()]
+    jobs = [
+        json.dumps(entry["job"]) for name, entry in entries if name != "pause" and "job" in entry
+    ]
     assert len(jobs) == len(set(jobs)) == lines_in(reference.folder / "record.jsonl")
     assert_same_study(log.parent, reference.folder)
     runs = [(int(run.data.params["trial"]), run.info.status) for run in runs_in(tmp_path)[2]]

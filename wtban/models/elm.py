@@ -6,12 +6,11 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.utils.validation import check_consistent_length
 
 from wtban.checks import Count, Positive
 from wtban.models.base import TableClassifier
+from wtban.models.temperature import fit_sharpness
 from wtban.stats.scores import balanced_weights
 from wtban.tiles import in_blocks
 
@@ -150,9 +149,5 @@ def _sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
     count, classes = scores.shape
     soft = (count * np.eye(classes)[labels] + 1) / (count + classes)
     soft *= balanced_weights(labels)[:, None]
-
-    def loss(log_factor: float) -> float:
-        return -np.sum(soft * log_softmax(np.exp(log_factor) * scores, axis=1))
-
     # Wide bounds, since a small C shrinks the scores.
-    return float(np.exp(minimize_scalar(loss, bounds=(-7, 14)).x))
+    return fit_sharpness(scores, lambda logs: np.sum(soft * logs), (-7, 14), np.exp)

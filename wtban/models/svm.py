@@ -4,14 +4,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from wtban.checks import Count, Positive
 from wtban.data.splits import hold_out
 from wtban.models.base import TableClassifier
+from wtban.models.temperature import fit_sharpness
 from wtban.stats.scores import balanced_weights
 
 BLOCK = 1024
@@ -80,9 +79,5 @@ class RbfSvm(TableClassifier):
 def _sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
     if not len(labels):
         return 1
-
-    def loss(factor: float) -> float:
-        likelihoods = log_softmax(factor * scores, axis=1)[np.arange(len(labels)), labels]
-        return -likelihoods @ balanced_weights(labels)
-
-    return minimize_scalar(loss, bounds=(0.1, 10)).x
+    own, weights = (np.arange(len(labels)), labels), balanced_weights(labels)
+    return fit_sharpness(scores, lambda logs: logs[own] @ weights, (0.1, 10))

@@ -84,3 +84,16 @@ def test_a_damaged_backbone_counts_as_missing(tiny_backbone):
     content[len(content) // 2] ^= 1
     cache_file(tiny_backbone).write_bytes(content)
     assert not is_cached(tiny_backbone)
+
+
+def test_a_convnext_that_keras_saved_loads_and_is_saved_again(tmp_path):
+    from wtban.backbones.networks import keras, load
+
+    whole = keras.applications.ConvNeXtTiny(include_top=False, weights=None)
+    scale = whole.get_layer("convnext_tiny_stage_0_block_0_layer_scale")
+    scale.set_weights([np.linspace(-2, 2, 96)])
+    (block := keras.Model(whole.input, scale.output)).save(tmp_path / "theirs.keras")
+    load(tmp_path / "theirs.keras").save(tmp_path / "ours.keras")
+    images = 255 * np.random.default_rng(0).random((2, 32, 32, 3), np.float32)
+    for name in "theirs.keras", "ours.keras":
+        np.testing.assert_array_equal(load(tmp_path / name)(images), block(images))

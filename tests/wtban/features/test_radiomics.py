@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from collections import Counter
 from itertools import groupby, pairwise, product
 from pathlib import Path
@@ -210,5 +212,15 @@ def test_bad_settings_and_regions_are_named():
     assert described(image[:1], bin_width=1)["glcm_Contrast"] == 1023**2
 
 
-def test_warming_up_needs_no_data():
-    RadiomicsFeatures().warm_up()
+def test_after_warming_up_nothing_is_left_to_compile():
+    script = """
+import numpy as np, wtban
+from numba.core.event import install_recorder
+with install_recorder("numba:compiler_lock") as warming:
+    wtban.RadiomicsFeatures().warm_up()
+with install_recorder("numba:compiler_lock") as working:
+    wtban.RadiomicsFeatures().fit_transform(np.random.default_rng(0).random((2, 20, 24)))
+print(bool(warming.buffer), bool(working.buffer))
+"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.split() == ["True", "False"]
