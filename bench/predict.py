@@ -18,7 +18,7 @@ def main(
 ) -> None:
     """Apply a study's winner to new data. What is labelled, by its folder or in a column, is also
     scored. Training data, and inputs that are unlike it, are marked."""
-    from bench.prediction import predict_files
+    from bench.prediction.command import predict_files
 
     predict_files(folder, paths, out, make_console())
 

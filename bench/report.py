@@ -1,32 +1,11 @@
 """python -m bench.report"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-from rich.console import Console
 
 from bench.cli.command import make_console, run_command
-
-if TYPE_CHECKING:
-    from bench.record.folder import Record
-
-
-def compare(records: list["Record"], out: Path, console: Console) -> None:
-    from bench.cli.terminal import show_table
-    from bench.results.across import rank_across
-    from bench.results.export import write_csv
-    from bench.results.page.across import write_page
-
-    across = rank_across(records)
-    for name, table in across.tables.items():
-        write_csv(table, out / f"{name}.csv")
-    write_page(across, out / "ranks.html")
-    for number, record in enumerate(records, 1):
-        console.print(f"Study {number}: {record.folder}")
-    show_table(console, "Mean ranks, and test balanced accuracy", across.tables["mean_ranks"])
-    console.print("", *across.verdict, sep="\n", style="bold")
-    console.print(f"\nIn {out}: ranks.html, mean_ranks.csv, nemenyi.csv")
 
 
 def main(
@@ -35,13 +14,16 @@ def main(
 ) -> None:
     """Rebuild a study's tables and report.html, without its images and without training. Given
     several studies, rank their arms across the data sets."""
-    from bench.cli.terminal import show_results
+    from bench.cli.terminal import show_ranks, show_results
     from bench.record.folder import Record
+    from bench.results.across import rank_across
+    from bench.results.page.across import write_ranks
     from bench.results.summary import rebuild
 
     records = list(map(Record, folders))
     if len(records) > 1:
-        compare(records, out, make_console())
+        write_ranks(across := rank_across(records), out)
+        show_ranks(make_console(), records, across, out)
     else:
         show_results(make_console(), rebuild(records[0]))
 

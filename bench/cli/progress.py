@@ -36,17 +36,12 @@ class ProgressBar:
 
     def update(self, outcome: Outcome, total_trials: int, total_finals: int) -> None:
         self._count(outcome)
-        done: float = self._trials
-        text, total = f"Trial {done}/{total_trials}", float(total_trials)
         if self._finals == 1:
             self.live.reset(self._task)
-        if self._finals:
-            text, done, total = (
-                f"Final fit {self._finals}/{total_finals}",
-                self._finals,
-                total_finals,
-            )
-        elif self._budget:
+        done: float = self._finals or self._trials
+        total: float = total_finals if self._finals else total_trials
+        text = f"{'Final fit' if self._finals else 'Trial'} {done}/{total}"
+        if self._budget and not self._finals:
             text, done, total = f"Trial {done}", time.monotonic() - self._started, self._budget
         best = "  ".join(f"{arm} {score:.1%}" for arm, score in sorted(self._best.items()))
         self.live.update(self._task, description=text, completed=done, total=total, best=best)

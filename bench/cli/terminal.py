@@ -11,6 +11,7 @@ from rich.table import Table
 
 from bench.cluster.pool import Allotment
 from bench.record.folder import Record
+from bench.results.across import Across
 from bench.results.display import readable
 from bench.results.methods import counts_table, describe_reading, describe_splits
 from bench.results.summary import Results
@@ -29,6 +30,11 @@ TITLES = {
 }
 
 
+def warn(console: Console, *warnings: str) -> None:
+    for warning in warnings:
+        console.print(f"! {warning}", style="yellow")
+
+
 def show_data(console: Console, study: Study, data: Dataset, stored: Record | None) -> None:
     audit = study.audit
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
@@ -45,43 +51,31 @@ def show_data(console: Console, study: Study, data: Dataset, stored: Record | No
     for suffix, task in study.deciding_tasks.items():
         if suffix:
             console.print(f"Rows that end in {suffix}: {' against '.join(study.classes_of(task))}.")
-    for notice in scaling(study) + (regrouped(stored) if stored else []):
-        console.print(f"! {notice}", style="yellow")
+    warn(console, *scaling(study), *(regrouped(stored) if stored else []))
 
 
 def show_dry_run(
     console: Console, study: Study, trials: int, allotment: Allotment, folder: Path
 ) -> None:
     show_table(console, f"{study.noun.capitalize()} by split", counts_table(study))
-    counts = (
-        Counter(job.arm for job in study.replay)
-        if study.replay
-        else study.space.trials_per_arm(trials)
-    )
-    arms = pd.DataFrame({"arm": list(counts), "trials": list(counts.values())})
-    title = (
-        f"What would run, in each of {len(study.tasks)} task(s), on {allotment.workers} worker(s)"
-    )
-    show_table(console, title, arms)
+    counts = Counter(job.arm for job in study.replay or []) or study.space.trials_per_arm(trials)
+    where = f"in each of {len(study.tasks)} task(s), on {allotment.workers} worker(s)"
+    arms = pd.DataFrame(counts.items(), columns=["arm", "trials"])
+    show_table(console, f"What would run, {where}", arms)
     console.print()
-    for warning in data_warnings(study):
-        console.print(f"! {warning}", style="yellow")
+    warn(console, *data_warnings(study))
     console.print(f"Nothing was run. In {folder}: splits.csv, audit_files.csv")
 
 
 def show_start(console: Console, record: Record, allotment: Allotment, notices: list[str]) -> None:
     study = record.study
+    warn(console, *notices)
     if record.damaged_lines:
-        notices = [*notices, f"{record.damaged_lines} damaged line(s) of the record are ignored."]
-    for notice in notices:
-        console.print(f"! {notice}", style="yellow")
+        warn(console, f"{record.damaged_lines} damaged line(s) of the record are ignored.")
     workers, lanes = allotment.workers, len(study.tasks) * len(study.arms)
-    if not study.replay and workers > lanes * study.protocol.lag:
-        console.print(
-            f"! Only {lanes * study.protocol.lag} trials can run at once. To keep all busy, "
-            f"begin a study with --lag {-(-2 * workers // lanes)}.",
-            style="yellow",
-        )
+    if not study.replay and workers > (most := lanes * study.protocol.lag):
+        fix = f"To keep all busy, begin a study with --lag {-(-2 * workers // lanes)}."
+        warn(console, f"Only {most} trials can run at once. {fix}")
     on = f", each with {allotment.gpu_share:g} of a GPU" if allotment.gpu_share else ""
     resumed = f", going on from {len(record.trials())} trials" if record.outcomes else ""
     console.print(f"{workers} worker(s){on}; writing to {record.folder}{resumed}.")
@@ -107,13 +101,20 @@ def show_results(console: Console, results: Results) -> None:
         console.print(sentence, style="bold")
     if results.scored and (winner := results.scored.winner):
         console.print(f"Winner: {describe_params(winner.job.params)}")
-    for warning in results.warnings:
-        console.print(f"! {warning}", style="yellow")
+    warn(console, *results.warnings)
     if results.scored and results.scored.winner_is_saved and is_private(results.folder / "model"):
-        console.print(f"! {PRIVATE}", style="yellow")
+        warn(console, PRIVATE)
     names = ("report.html", "comparison.csv", "trials.csv", "tables", "model")
     written = [name for name in names if (results.folder / name).exists()]
     console.print(f"\nIn {results.folder}: {', '.join(written)}")
+
+
+def show_ranks(console: Console, records: list[Record], across: Across, folder: Path) -> None:
+    for number, record in enumerate(records, 1):
+        console.print(f"Study {number}: {record.folder}")
+    show_table(console, "Mean ranks, and test balanced accuracy", across.tables["mean_ranks"])
+    console.print("", *across.verdict, sep="\n", style="bold")
+    console.print(f"\nIn {folder}: ranks.html, mean_ranks.csv, nemenyi.csv")
 
 
 def show_table(console: Console, title: str, table: pd.DataFrame) -> None:

@@ -7,6 +7,9 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import joblib
+import psutil
+
 import bench
 import wtban
 
@@ -29,9 +32,6 @@ def describe_versions() -> dict[str, str]:
 
 
 def describe_hardware() -> str:
-    import joblib
-    import psutil
-
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     cpu = model[1] if model else platform.processor() or platform.machine()

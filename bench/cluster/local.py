@@ -11,7 +11,7 @@ import psutil
 from bench.cluster import gpus
 from bench.cluster.environment import environment, prepare_ray
 from bench.cluster.memory import Footprint, available_memory, plan_memory
-from bench.cluster.pool import Allotment
+from bench.cluster.pool import Allotment, Pool
 from bench.cluster.starting import init_ray, refuse_a_running_ray
 from wtban.errors import InputError
 
@@ -20,12 +20,12 @@ MAX_TMPDIR = 26  # bytes; Ray's sockets lie deep inside, and their paths are cap
 ANY_STORE = {"RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1", "RAY_ENABLE_MAC_LARGE_OBJECT_STORE": "1"}
 
 
-class Machine:
+class Machine(Pool):
     shares_files = True
 
     def __init__(self, gpu_share: float | None) -> None:
         prepare_ray()
-        self.home: str | None = str(Path.home())
+        self.home = str(Path.home())
         installed = 0 if gpu_share == 0 else gpus.installed_gpus()
         self.gpus = installed and gpus.usable_gpus()
         self.notices = []
@@ -49,14 +49,14 @@ class Machine:
                 f"{self.gpus} GPU(s) hold {on_cards} trial(s) at {gpu_share:g} each, too few for "
                 f"--workers {workers}. Lower that, or --gpus-per-trial."
             )
-        self._budget = budget = plan_memory(footprint, workers, cache_gb, most=on_cards)
-        return Allotment(budget.workers, budget.cache, gpu_share, {"cpu": 1, "gpu": gpu_share})
+        self._workers, cache, self._store = plan_memory(footprint, workers, cache_gb, on_cards)
+        return Allotment(self._workers, cache, gpu_share, {"cpu": 1, "gpu": gpu_share})
 
     def running(self) -> AbstractContextManager[None]:
-        return local_ray(self._budget.workers, self._budget.object_store, self.gpus)
+        return local_ray(self._workers, self._store, self.gpus)
 
     def slots(self, thorough: bool) -> int:
-        return self._budget.workers
+        return self._workers
 
 
 @contextmanager

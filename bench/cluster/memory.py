@@ -31,23 +31,15 @@ class Footprint:
     @property
     def worker(self) -> float:
         """It needs a table of its own, and another for images that are rebuilt for a backbone."""
-        backbone = (
-            self.backbone_bytes and BACKBONE + WEIGHT_COPIES * self.backbone_bytes + self.table
-        )
-        return WORKER + self.table + backbone
-
-
-@dataclass(frozen=True)
-class Budget:
-    workers: int
-    cache: float  # bytes of shared work to keep
-    object_store: float
+        backbone = BACKBONE + WEIGHT_COPIES * self.backbone_bytes + self.table
+        return WORKER + self.table + (backbone if self.backbone_bytes else 0)
 
 
 def plan_memory(
     footprint: Footprint, workers: int | None, cache_gb: float, most: float = math.inf
-) -> Budget:
-    """The images are held once, and the cache must hold a table."""
+) -> tuple[int, float, float]:
+    """Workers, and the bytes of the cache and of Ray's object store. The images are held once,
+    and the cache must hold a table."""
     table, available = footprint.table, available_memory()
     fixed, per_worker = DRIVER + 2 * table, footprint.worker
     fitting = int((available - fixed) // per_worker)
@@ -68,7 +60,7 @@ def plan_memory(
     cache = min(cache_gb * GB, table + available - fixed - workers * per_worker)
     # Only the pages that are used take memory. Workers may still hold what the cache has dropped.
     spare = 0.1 * GB + (1 + workers) * (table + footprint.backbone_bytes)
-    return Budget(workers, cache, min(available, cache + spare))
+    return workers, cache, min(available, cache + spare)
 
 
 def available_memory() -> float:

@@ -1,6 +1,6 @@
 """What a study needs of the machines that it runs on."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -22,8 +22,8 @@ class Pool(Protocol):
 
     gpus: int  # that trials may use
     notices: list[str]
-    home: str | None  # for workers, if Ray does not give them their own
-    shares_files: bool  # with the driver
+    home: str | None = None  # for workers, if Ray does not give them their own
+    shares_files: bool = False  # with the driver
 
     def cpus(self) -> int: ...
 
@@ -32,6 +32,7 @@ class Pool(Protocol):
     ) -> Allotment:
         """Call this before the methods below."""
 
-    def running(self) -> AbstractContextManager[None]: ...
+    def running(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def slots(self, thorough: bool) -> int: ...

@@ -4,7 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from bench.cluster import gpus
 from bench.cluster.identity import identity
 from bench.cluster.memory import GB, Footprint, plan_memory
-from bench.cluster.pool import Allotment
+from bench.cluster.pool import Allotment, Pool
 from bench.cluster.starting import init_ray, refuse_a_running_ray
 from wtban.errors import InputError, listed
 
@@ -40,32 +40,22 @@ def joined(address: str, gpu_share: float | None) -> Iterator["Cluster"]:
         ray.shutdown()
 
 
-class Cluster:
-    home: str | None = None
-    shares_files = False
-
+class Cluster(Pool):
     def __init__(self, gpu_share: float | None) -> None:
         self._nodes: dict[str, dict[str, Any]] = {}  # that are alive and fit
         self._asked: dict[str, ray.ObjectRef] = {}
         self._looked = 0.0
         self._look(wait=True)
-        with_cards = {
-            key: node for key, node in self._nodes.items() if node["Resources"].get("GPU")
-        }
         self.gpus = 0 if gpu_share == 0 else int(self._total("GPU"))
         self.notices = []
         if self.gpus:
-            answers = ray.get([_ask(key, _count_gpus) for key in with_cards])
-            if blind := [
-                n for n, count in zip(with_cards.values(), answers, strict=True) if not count
-            ]:
+            with_cards = [key for key, node in self._nodes.items() if node["Resources"].get("GPU")]
+            answers = {key: _ask(key, _count_gpus) for key in with_cards}
+            for key in (key for key, count in answers.items() if not ray.get(count)):
                 self.gpus *= bool(gpu_share)
-                outcome = "its trials run" if gpu_share else "all trials run"
-                self.notices += [
-                    f"TensorFlow cannot use the GPUs of {_name(node)}, so {outcome} on CPUs. "
-                    + gpus.FIX
-                    for node in blind
-                ]
+                problem = f"TensorFlow cannot use the GPUs of {_name(self._nodes[key])}"
+                whose = "its" if gpu_share else "all"
+                self.notices.append(f"{problem}, so {whose} trials run on CPUs. {gpus.FIX}")
         elif gpu_share:
             raise InputError("The cluster has no GPUs. Leave out --gpus-per-trial.")
 
@@ -88,9 +78,6 @@ class Cluster:
         stores = [node["Resources"]["object_store_memory"] for node in self._nodes.values()]
         cache = min([cache_gb * GB, *(max(footprint.table, store / 2) for store in stores)])
         return Allotment(self.slots(False), cache, gpu_share, self._needs)
-
-    def running(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def slots(self, thorough: bool) -> int:
         """At least one, which waits for a node, and which an autoscaler sees."""

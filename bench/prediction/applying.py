@@ -1,59 +1,40 @@
 """Decoding samples and putting them through a model, a block at a time."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-
 import numpy as np
+import pandas as pd
 
 from wtban.data.dataset import Samples, picture_digest
 from wtban.data.entries import Entry, folded
 from wtban.data.images import PATIENT, attempt_each, read_image, read_masks
 from wtban.errors import InputError
+from wtban.models.backend import quiet_stderr
 from wtban.saving import SavedModel
 from wtban.steps import Kind
 
 BLOCK = 1024  # files at a time, so that memory does not grow with their number
+COLUMNS = "probabilities", "training_image", "unlike_training", "patient", "digest", "profile"
 
 
-@dataclass
-class Applied:
-    """All but `errors` have one item for each sample that could be read."""
-
-    probabilities: np.ndarray
-    errors: dict[int, str] = field(default_factory=dict)  # by the entry's number
-    read: list[int] = field(default_factory=list)  # the entries' numbers
-    copies: list[bool] = field(default_factory=list)  # of training samples
-    differences: list[str] = field(default_factory=list)  # from the training data
-    patients: list[str] = field(default_factory=list)
-    digests: list[str] = field(default_factory=list)
-    profiles: list[np.ndarray] = field(default_factory=list)
-
-
-def apply_model(model: SavedModel, sources: list[list[Entry]]) -> Applied:
-    applied = Applied(np.empty((0, len(model.classes))))
-    probabilities, start = [applied.probabilities], 0
+def apply_model(model: SavedModel, sources: list[list[Entry]]) -> tuple[pd.DataFrame, dict]:
+    """A row of `COLUMNS` for each entry that could be read, and an error for each of the others,
+    both by the entry's number."""
+    rows, errors = dict[int, tuple](), dict[int, str]()
     for block in _blocks(model, sources):
-        decoded = dict(enumerate(_decode(block, model), start))
-        start += len(block)
-        applied.errors |= {n: str(x) for n, x in decoded.items() if isinstance(x, InputError)}
+        decoded = dict(enumerate(_decode(block, model), len(rows) + len(errors)))
+        errors |= {n: str(x) for n, x in decoded.items() if isinstance(x, InputError)}
         if not (read := {n: x for n, x in decoded.items() if not isinstance(x, InputError)}):
             continue
         values, masks, patients = zip(*read.values(), strict=True)
         samples = Samples(np.array(values), None if masks[0] is None else np.array(masks))
         with quiet_stderr():
-            probabilities.append(model.predict_proba(samples.images, samples.masks))
-        applied.read += read
-        applied.copies += model.was_trained_on(samples.images).tolist()
-        applied.differences += model.differences(samples.images)
-        applied.patients += map(folded, patients)
-        applied.digests += map(picture_digest, values)
-        applied.profiles += list(model.memory.profiles(samples.images))
-    applied.probabilities = np.concatenate(probabilities)
-    return applied
+            probabilities = model.predict_proba(samples.images, samples.masks)
+        marks = model.was_trained_on(samples.images), model.differences(samples.images)
+        names = map(folded, patients), map(picture_digest, values)
+        found = zip(
+            probabilities, *marks, *names, model.memory.profiles(samples.images), strict=True
+        )
+        rows.update(zip(read, found, strict=True))
+    return pd.DataFrame(rows.values(), list(rows), COLUMNS), errors
 
 
 def _blocks(model: SavedModel, sources: list[list[Entry]]) -> list[list[Entry]]:
@@ -79,17 +60,3 @@ def _decode(entries: list[Entry], model: SavedModel) -> list[tuple | InputError]
         return image, mask, entry.patient or properties[PATIENT]
 
     return attempt_each(read, len(entries))
-
-
-@contextmanager
-def quiet_stderr() -> Iterator[None]:
-    """TensorFlow's C++ side prints banners that no setting turns off."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

@@ -3,17 +3,20 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from rich.console import Console
 
-from bench.prediction.applying import apply_model, quiet_stderr
+from bench.prediction.applying import apply_model
 from bench.prediction.inputs import check_masks, class_among, find_entries
 from bench.prediction.showing import show_marks, show_scores
 from bench.prediction.training_data import find_overlap
 from bench.results.export import write_csv
 from wtban.errors import InputError
-from wtban.models.backend import use_one_cpu_thread
+from wtban.models.backend import quiet_stderr, use_one_cpu_thread
 from wtban.saving import load_model, model_folder, prediction_table
+
+MARKS = ["training_image", "training_patient", "unlike_training"]
 
 
 def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) -> None:
@@ -27,32 +30,30 @@ def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) 
     left_out: Counter[str] = Counter()
     sources = [find_entries(path, model, left_out) for path in paths]
     check_masks(entries := [entry for source in sources for entry in source], model)
-    applied = apply_model(model, sources)
-    overlap = find_overlap(model, folder, applied, [entries[number] for number in applied.read])
-
-    table = prediction_table(applied.probabilities, model.classes)
-    given = pd.Series([entries[number].label for number in applied.read], dtype=object)
-    labels = given.map({name: class_among([name], model.classes) for name in set(given)})
-    marks = {"label": labels} if labels.any() else {}
-    table = table.assign(
-        **marks,
-        training_image=overlap.copies,
-        training_patient=overlap.patients,
-        unlike_training=applied.differences,
+    applied, errors = apply_model(model, sources)
+    read = [entries[number] for number in applied.index]
+    applied["training_patient"], notes, is_external = find_overlap(model, folder, applied, read)
+    applied["given"] = given = [entry.label for entry in read]
+    applied["label"] = applied["given"].map(
+        {n: class_among([n], model.classes) for n in set(given)}
     )
-    rows = table.set_axis(applied.read).reindex(range(len(entries)))
+
+    probabilities = np.reshape([*applied["probabilities"]], (-1, len(model.classes)))
+    table = prediction_table(probabilities, model.classes).set_axis(applied.index)
+    marks = ["label"] * any(applied["label"]) + MARKS
+    rows = table.join(applied[marks]).reindex(range(len(entries)))
     rows.insert(0, "sample", [entry.sample for entry in entries])
-    write_csv(rows.assign(error=pd.Series(applied.errors, dtype=object)), out)
+    write_csv(rows.assign(error=pd.Series(errors, dtype=object)), out)
 
     console.print(f"Wrote {len(table)} predictions to {out}.")
     if left_out := +left_out:
         console.print(f"Left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}.")
-    show_marks(console, model, applied, overlap)
-    show_scores(console, model, applied, overlap, given, labels)
-    if applied.errors:
+    show_marks(console, model, applied, notes)
+    show_scores(console, model, applied, is_external)
+    if errors:
         raise InputError(
-            f"{len(applied.errors)} of {len(entries)} files could not be used. Their rows in {out} "
-            f"say why, under error. The first: {next(iter(applied.errors.values()))}"
+            f"{len(errors)} of {len(entries)} files could not be used. Their rows in {out} "
+            f"say why, under error. The first: {next(iter(errors.values()))}"
         )
 
 

@@ -1,13 +1,11 @@
 """Which of the new samples the model was trained on, or come from its training patients."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from bench.prediction.applying import Applied
 from bench.results.export import FORMULA_STARTS
 from bench.study.splits import MAIN
 from wtban.data.entries import Entry, folded
@@ -18,33 +16,26 @@ LEAST_RECALL = 0.5
 AWAY = "Training patients are checked by ID only in the study folder, beside its splits.csv."
 
 
-@dataclass
-class Overlap:
-    copies: np.ndarray
-    patients: np.ndarray
-    notes: list[str]  # on what could not be checked
-    is_ruled_out: bool  # none was found, by checks that would have found some
-
-
 def find_overlap(
-    model: SavedModel, folder: Path, applied: Applied, entries: list[Entry]
-) -> Overlap:
-    copies, names = np.array(applied.copies, bool), np.array(applied.patients, str)
+    model: SavedModel, folder: Path, applied: pd.DataFrame, entries: list[Entry]
+) -> tuple[np.ndarray, list[str], bool]:
+    """Which samples are of training patients; notes on what could not be checked; and whether
+    overlap is ruled out, as none was found by checks that would have found some."""
+    copies, names = applied["training_image"].to_numpy(bool), applied["patient"].to_numpy(str)
     notes, is_able = [], model.memory.knows_copies
     if not is_able:
         notes.append("This model cannot tell for sure whether a row was among its training rows.")
     patients = np.isin(names, names[copies & (names != "")])
     if (known := _listed_patients(folder.resolve().parent / "splits.csv", model)) is not None:
-        listed = zip(applied.patients, entries, strict=True)
+        listed = zip(applied["patient"], entries, strict=True)
         patients |= np.array([not known.isdisjoint(_ids(*sample)) for sample in listed], bool)
-    elif any(applied.patients):
-        sketched = model.memory.patients
-        if sketched:
-            patients |= sketched.find(patient_keys(applied.patients), np.array(applied.profiles))
+    elif any(names):
+        if sketched := model.memory.patients:
+            patients |= sketched.find(patient_keys(names.tolist()), np.stack([*applied["profile"]]))
         if sketched or model.memory.is_format_1:
             is_able &= bool(sketched and sketched.recall >= LEAST_RECALL)
             notes.append(f"{AWAY} Here, some may be missed.")
-    return Overlap(copies, patients, notes, is_able and not (copies | patients).any())
+    return patients, notes, is_able and not (copies | patients).any()
 
 
 def _ids(patient: str, entry: Entry) -> list[str]:

@@ -9,10 +9,23 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated, Any
 
+import psutil
 import typer
 
 from bench.cli.command import make_console, run_command
-from bench.cluster.environment import prepare_process
+from bench.cluster.environment import prepare_process, prepare_ray
+from bench.cluster.local import local_ray
+from bench.record.arrays import Arrays
+from bench.record.entries import Entry, Trial
+from bench.record.folder import Record
+from bench.search.schedule import Schedule
+from bench.speed.studies import explore
+from bench.study.description import describe_study
+from bench.study.options import Options
+from bench.study.splitting import make_splits
+from bench.tracking.tracker import Tracker, open_client
+from search_spaces import load_space
+from wtban.data.phantoms import phantoms
 
 
 @dataclass
@@ -33,63 +46,48 @@ class Timeline:
         return work / (workers * (last - first))
 
 
-def real_trials(data: Path | None, trials: int, workers: int, folder: Path) -> Timeline:
-    from bench import run_study
-    from bench.record.folder import Record
+def _follow_records() -> Timeline:
+    """It takes in every trial that this process records from now on."""
+    timeline, append = Timeline([]), Record.append
 
-    spans, append = [], Record.append
-
-    def noting(record: Record, entry: Any) -> None:
-        spans.append((time.monotonic() - entry.spent_s, time.monotonic()))
+    def noting(record: Record, entry: Entry) -> None:
+        if isinstance(entry, Trial):
+            timeline.spans.append((time.monotonic() - entry.spent_s, time.monotonic()))
+            timeline.driver_gb = max(timeline.driver_gb, psutil.Process().memory_info().rss / 1e9)
         append(record, entry)
 
     Record.append = noting  # type: ignore[method-assign, assignment]
-    where: dict[str, Any] = {"out": folder / "study", "tracking_uri": f"sqlite:///{folder}/m.db"}
-    run_study(data=data, trials=trials, workers=workers, test=False, quiet=True, **where)
-    return Timeline(spans)
+    return timeline
+
+
+def real_trials(data: Path | None, trials: int, workers: int, folder: Path) -> Timeline:
+    timeline = _follow_records()
+    explore(folder, data=data, trials=trials, workers=workers)
+    return timeline
 
 
 def sleeping_trials(
     trials: int, workers: int, lag: int, seconds: tuple[float, float], folder: Path
 ) -> Timeline:
     """The real searcher, Tune, record and MLflow, over workers that only sleep."""
-    from bench.cluster.environment import prepare_ray
-
     prepare_ray()
-    import psutil
     from ray import tune
 
-    from bench.cluster.local import local_ray
     from bench.execution.store import start_store
-    from bench.record.arrays import Arrays
-    from bench.record.folder import Record
-    from bench.search.schedule import Schedule
     from bench.search.tune_adapter import ScheduleSearcher, run_schedule
     from bench.speed.sleeper import Sleeper
-    from bench.study.description import describe_study
-    from bench.study.options import Options
-    from bench.study.splitting import make_splits
-    from bench.tracking.tracker import Tracker, open_client
-    from search_spaces import load_space
-    from wtban.data.phantoms import phantoms
 
     options, space, data = Options(lag=lag), load_space("selectors"), phantoms(None, 9).load(16)
     study = describe_study(options, space, data, splits := make_splits(data, options, space))
     record = Record.create(folder / "study", study, Arrays.of(data, splits))
     open_client(uri := f"sqlite:///{folder}/m.db")
-    timeline, tracker = Timeline([]), Tracker(uri, record)
-
-    def on_outcome(outcome: Any) -> None:
-        tracker.notify()
-        timeline.spans.append((time.monotonic() - outcome.spent_s, time.monotonic()))
-        timeline.driver_gb = max(timeline.driver_gb, psutil.Process().memory_info().rss / 1e9)
-
-    schedule = Schedule(record, trials, None, False, on_outcome)
+    timeline, tracker = _follow_records(), Tracker(uri, record)
+    schedule = Schedule(record, trials, None, False, lambda _: tracker.notify())
     with local_ray(workers, 2e8):
         store, started = start_store(0), time.process_time()
-        searcher = ScheduleSearcher(schedule, store, lambda _: workers, 3600)
+        sleeper = tune.with_parameters(Sleeper, store=store, seconds=seconds)
         run_schedule(
-            searcher, tune.with_parameters(Sleeper, store=store, seconds=seconds), {"cpu": 1}
+            ScheduleSearcher(schedule, store, lambda _: workers, 3600), sleeper, {"cpu": 1}
         )
     tracker.finish(None)
     timeline.driver_cpu_s = time.process_time() - started

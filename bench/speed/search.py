@@ -5,9 +5,16 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+import pandas as pd
 import typer
+from sklearn.pipeline import make_pipeline
 
 from bench.cli.command import make_console, run_command
+from bench.speed.studies import explore
+from bench.study.splits import MAIN
+from wtban.data.phantoms import phantoms
+from wtban.registry import chain_of
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "tpe, pruned": {"prune": True},
@@ -23,8 +30,6 @@ def main(
 ) -> None:
     """Compare ways to search on the phantoms: the compute that each spends, and how its winner
     scores on a large fresh set."""
-    import pandas as pd
-
     console, rows = make_console(), []
     for seed in range(seeds):
         for name, options in VARIANTS.items():
@@ -35,21 +40,10 @@ def main(
 
 
 def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float]:
-    import numpy as np
-    from sklearn.pipeline import make_pipeline
-
-    from bench import run_study
-    from bench.study.splits import MAIN
-    from wtban.data.phantoms import phantoms
-    from wtban.registry import chain_of
-
     with tempfile.TemporaryDirectory() as name:
         started = time.perf_counter()
-        where = {"out": Path(name) / "study", "tracking_uri": f"sqlite:///{name}/mlflow.db"}
-        results = run_study(trials=trials, seed=seed, test=False, quiet=True, **where, **options)
-        wall = time.perf_counter() - started
-        assert results
-        record = results.record
+        results = explore(Path(name), trials=trials, seed=seed, **options)
+        wall, record = time.perf_counter() - started, results.record
         test_rows = record.arrays.test[MAIN]
     winner, side = record.best_trial(MAIN), record.study.space.image_size
     assert winner

@@ -1,7 +1,7 @@
 """A list of trials on stock Ray Tune and MLflow, in a process of its own.
 
-Arguments: the data folder, a JSON list of parameters, and a study's splits.csv. It writes to the
-working folder.
+Arguments: the data folder, a JSON list of parameters, and a study's splits.csv. It writes its
+scores to study/trials.csv.
 """
 
 import json
@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from bench.cluster.environment import prepare_mlflow
 from bench.cluster.local import local_ray
+from bench.results.export import write_csv
 from bench.speed import stock
 
 
@@ -26,10 +27,10 @@ def trial(config: dict, images: list[np.ndarray], labels: list[np.ndarray]) -> d
     scaler = StandardScaler().fit(train)
     train, validation = scaler.transform(train), scaler.transform(validation)
     if not len(columns := stock.select(train, labels[0], params)):
-        return {"score": np.nan}
+        return {"val_balanced_accuracy": np.nan}
     network = stock.train(train[:, columns], labels[0], params)
     predicted = network.predict(validation[:, columns], verbose=0).argmax(axis=1)
-    return {"score": balanced_accuracy_score(labels[1], predicted)}
+    return {"val_balanced_accuracy": balanced_accuracy_score(labels[1], predicted)}
 
 
 def main(data: Path, trials: Path, splits: Path) -> None:
@@ -53,7 +54,7 @@ def main(data: Path, trials: Path, splits: Path) -> None:
         ).fit()
     if results.errors:
         raise results.errors[0]
-    print(np.nanmean([results[n].metrics["score"] for n in range(len(results))]))  # type: ignore[index]
+    write_csv(results.get_dataframe(), scratch / "study/trials.csv")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whole studies, each in a new process with a cold cache."""
+"""Whole studies. Those that are measured run the same random trials, each with a cold cache."""
 
 import json
 import os
@@ -9,76 +9,64 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import psutil
 
+from bench import run_study
 from bench.search.arm import random_params
 from search_spaces import load_space
 
 SAMPLE_EVERY_S = 2
-FROM_PYTHON = (
-    "import bench, sys; bench.run_study(data=sys.argv[1], replay=sys.argv[2], out='study')"
-)
+# Each runs in a new folder beside the images and the trials.
+WAYS = {
+    "study, command": ["-mbench.run", "--data=../images", "--replay=../trials.csv", "--out=study"],
+    "study, Python": [
+        "-c",
+        "import bench; bench.run_study(data='../images', replay='../trials.csv', out='study')",
+    ],
+}
 
 
 @dataclass
 class Measured:
     seconds: float
     peak_gb: float
-    mean_score: float = float("nan")
+    mean_score: float
+    study: Path
 
 
-class Studies:
-    """The same random trials of the default space, for each way to run them."""
+def write_trials(scratch: Path, count: int, seed: int) -> None:
+    space = load_space("selectors")
+    arms = list(space.arms)
+    params = [random_params(space, arms[n % len(arms)], seed + n) for n in range(count)]
+    pd.DataFrame(params, dtype=object).to_csv(scratch / "trials.csv", index=False)
+    (scratch / "trials.json").write_text(json.dumps(params))
 
-    def __init__(self, data: Path, scratch: Path, trials: int, seed: int) -> None:
-        self._data, self._scratch = data, scratch
-        space = load_space("selectors")
-        arms = list(space.arms)
-        params = [random_params(space, arms[n % len(arms)], seed + n) for n in range(trials)]
-        self._csv, self._json = scratch / "trials.csv", scratch / "trials.json"
-        self._splits = scratch / "splits.csv"
-        pd.DataFrame(params, dtype=object).to_csv(self._csv, index=False)
-        self._json.write_text(json.dumps(params))
 
-    def command(self) -> Measured:
-        return self._ours(
-            "-m", "bench.run", "--data", self._data, "--replay", self._csv, "--out", "study"
-        )
+def measure(scratch: Path, *arguments: str | Path) -> Measured:
+    """Run Python with these arguments, which write study/trials.csv."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    settings = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    peak, started = 0, time.perf_counter()
+    with (folder / "log.txt").open("w") as log:
+        command = [sys.executable, *arguments]
+        process = subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log)
+        while process.poll() is None:
+            peak = max(peak, _memory(process.pid))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAMPLE_EVERY_S)
+    if process.returncode:
+        raise ChildProcessError((folder / "log.txt").read_text()[-2000:])
+    seconds, trials = time.perf_counter() - started, pd.read_csv(folder / "study/trials.csv")
+    return Measured(seconds, peak / 1e9, trials["val_balanced_accuracy"].mean(), folder / "study")
 
-    def python(self) -> Measured:
-        return self._ours("-c", FROM_PYTHON, self._data, self._csv)
 
-    def stock(self) -> Measured:
-        """On the split of the last study of ours."""
-        arguments = "-m", "bench.speed.stock_study", self._data, self._json, self._splits
-        measured, folder = self._measure(*arguments)
-        measured.mean_score = float((folder / "out.txt").read_text().split()[-1])
-        return measured
-
-    def _ours(self, *arguments: str | Path) -> Measured:
-        measured, folder = self._measure(*arguments)
-        (folder / "study/splits.csv").replace(self._splits)
-        measured.mean_score = pd.read_csv(folder / "study/trials.csv")[
-            "val_balanced_accuracy"
-        ].mean()
-        return measured
-
-    def _measure(self, *arguments: str | Path) -> tuple[Measured, Path]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        settings = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-        peak, started = 0, time.perf_counter()
-        with (folder / "out.txt").open("w") as out, (folder / "err.txt").open("w") as err:
-            command = [sys.executable, *arguments]
-            process = subprocess.Popen(command, cwd=folder, env=settings, stdout=out, stderr=err)
-            while process.poll() is None:
-                peak = max(peak, _memory(process.pid))
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(SAMPLE_EVERY_S)
-        if process.returncode:
-            raise ChildProcessError((folder / "err.txt").read_text()[-2000:])
-        return Measured(time.perf_counter() - started, peak / 1e9), folder
+def explore(folder: Path, **options: Any) -> Any:
+    """A search in this process, which prints nothing and writes only to `folder`."""
+    uri = f"sqlite:///{folder}/mlflow.db"
+    return run_study(out=folder / "study", tracking_uri=uri, test=False, quiet=True, **options)
 
 
 def _memory(pid: int) -> int:

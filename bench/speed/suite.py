@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from warnings import catch_warnings, filterwarnings
 
@@ -17,14 +17,13 @@ from threadpoolctl import threadpool_limits
 from bench.cluster.environment import environment
 from bench.cluster.identity import describe_hardware
 from bench.speed.components import LARGE, Components
-from bench.speed.studies import Studies
+from bench.speed.studies import WAYS, measure, write_trials
 from wtban.data.folders import list_class_folders
 from wtban.data.phantoms import FINDINGS, phantoms
 from wtban.models.backend import ONE_CPU_THREAD
 
 PHANTOM_SIDE = 192
 ENOUGH_S, MOST_REPEATS = 3, 5
-STUDY_ROWS = "study, command", "study, Python"
 
 
 def run_suite(
@@ -37,9 +36,8 @@ def run_suite(
             source = _lay_out(scratch / "images", size, data, seed)
             console.print(f"\n{size:,} {source}", style="bold")
             console.print(f"{'':16}{'stock (s)':>10}{'wtban (s)':>10}{'ratio':>8}")
-            for row in _study_rows(scratch, size, only, trials, seed):
-                console.print(row)
-            for row in _component_rows(scratch / "images", only):
+            studies = _study_rows(scratch, size, only, trials, seed)
+            for row in chain(studies, _component_rows(scratch / "images", only)):
                 console.print(row)
 
 
@@ -53,12 +51,13 @@ def _component_rows(folder: Path, only: str) -> Iterator[str]:
 
 
 def _study_rows(scratch: Path, size: int, only: str, trials: int, seed: int) -> Iterator[str]:
-    studies = Studies(scratch / "images", scratch, trials, seed)
-    ways = dict(zip(STUDY_ROWS, (studies.command, studies.python), strict=True))
+    write_trials(scratch, trials, seed)
     # At a large size there is no stock time to compare with, and one way in is enough.
-    chosen = [name for name in ways if only in name][: 1 if size > LARGE else None]
-    ours = {name: ways[name]() for name in chosen}
-    stock = studies.stock() if ours and size <= LARGE else None
+    chosen = [name for name in WAYS if only in name][: 1 if size > LARGE else None]
+    ours, stock = {name: measure(scratch, *WAYS[name]) for name in chosen}, None
+    if ours and size <= LARGE:
+        inputs = "../images", "../trials.json", ours[chosen[-1]].study / "splits.csv"
+        stock = measure(scratch, "-m", "bench.speed.stock_study", *inputs)
     for name, measured in ours.items():
         against = f" (stock {stock.mean_score:.1%})" if stock else ""
         yield (
@@ -85,9 +84,8 @@ def _lay_out(folder: Path, size: int, data: Path | None, seed: int) -> str:
     """Fill class folders with `size` images, and say what they are."""
     if data:
         entries = list_class_folders(data).entries
-        given = [
-            [e.file for e in same if e.file] for _, same in groupby(entries, lambda e: e.label)
-        ]
+        classes = groupby(entries, lambda entry: entry.label)
+        given = [[entry.file for entry in same if entry.file] for _, same in classes]
         if min(map(len, given)) >= (per_class := size // len(given)):
             for label, files in enumerate(given):
                 (folder / str(label)).mkdir(parents=True)

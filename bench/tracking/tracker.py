@@ -6,11 +6,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+import wtban
 from bench.cluster.environment import prepare_mlflow
 from bench.record.entries import Trial
 from bench.record.folder import Record
@@ -18,6 +20,7 @@ from bench.results.summary import Results
 from bench.results.trials import seconds
 from bench.tracking.uri import EXPERIMENT, PARENT_TAG, STUDY_TAG, database_of
 from wtban.files import write_durably
+from wtban.saving import is_private
 
 TRIAL_TAG = "wtban.trial"
 ENDED = ("FINISHED", "FAILED")
@@ -92,7 +95,7 @@ class Tracker:
         }
         _log(client, self._parent, params, [], parent.info.start_time)
         client.set_experiment_tag(self._experiment, *_leaderboard_view(self._parent))
-        runs = list(_search(client, self._experiment, PARENT_TAG, self._parent))
+        runs = _search(client, self._experiment, PARENT_TAG, self._parent)
         self._runs = {run.data.tags.get(TRIAL_TAG): run.info for run in runs}
         self._ended = {key for key, info in self._runs.items() if info.status in ENDED}
         self._client = client
@@ -132,13 +135,8 @@ class Tracker:
         client.set_terminated(self._parent)
 
     def _log_model(self, folder: Path) -> None:
-        from importlib.metadata import version
-
         import mlflow.pyfunc
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-        import wtban
-        from wtban.saving import is_private
 
         if is_private(folder):
             if self._client.list_artifacts(self._parent, "model"):  # from an earlier run

@@ -1,6 +1,10 @@
-"""Settings that TensorFlow and Keras read once, when they are imported."""
+"""TensorFlow and Keras in a process: the settings that they read on import, cards and noise."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from wtban.caches import cache_folder
 
@@ -37,3 +41,17 @@ def _cards() -> list[dict]:
 
     cards = tf.config.list_physical_devices("GPU")
     return [tf.config.experimental.get_device_details(card) for card in cards]
+
+
+@contextmanager
+def quiet_stderr() -> Iterator[None]:
+    """TensorFlow's C++ side prints banners that no setting turns off."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -6,16 +6,20 @@ import numpy as np
 
 from bench.results.across import Across
 from bench.results.display import readable
+from bench.results.export import write_csv
 from bench.results.page.canvas import GREY, Figure, data_uri, styled
 from bench.results.page.render import fill
 from wtban.files import write_durably
 
 
-def write_page(across: Across, file: Path) -> None:
+def write_ranks(across: Across, folder: Path) -> None:
+    for name, table in across.tables.items():
+        write_csv(table, folder / f"{name}.csv")
     with styled():
         figures = {"critical_difference": data_uri(critical_difference(across))}
     tables = {name: readable(table) for name, table in across.tables.items()}
-    write_durably(file, fill("across", verdict=across.verdict, tables=tables, figures=figures))
+    page = fill("across", verdict=across.verdict, tables=tables, figures=figures)
+    write_durably(folder / "ranks.html", page)
 
 
 def cliques(ranks: np.ndarray, difference: float) -> list[tuple[int, int]]:

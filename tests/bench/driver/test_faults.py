@@ -168,4 +168,4 @@ def test_a_containers_or_a_batch_jobs_limit_counts(tmp_path, monkeypatch, own, f
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
     assert memory.available_memory() == 2e9
-    assert memory.plan_memory(memory.Footprint(100, 100), None, 5).workers == 1
+    assert memory.plan_memory(memory.Footprint(100, 100), None, 5)[0] == 1

@@ -13,9 +13,9 @@ from PIL import Image
 from sklearn.metrics import balanced_accuracy_score
 
 from bench.cli.command import make_console
-from bench.prediction import predict_files
+from bench.prediction.command import predict_files
 from bench.record.folder import Record
-from bench.report import compare
+from bench.report import main as report
 from bench.results.page.across import cliques
 from bench.results.summary import rebuild, summarise
 from search_spaces import load_space
@@ -185,14 +185,14 @@ def test_arms_are_ranked_across_studies(simulate, space, tmp_path):
     del space["parameters"]["svm_c"]
     space["arms"]["random"]["k"] = 1
     records = [simulate(tmp_path / str(n), load(table(seed=n), tmp_path), seed=n) for n in range(3)]
-    compare(records, tmp_path / "ranks", make_console(quiet=True))
+    report([record.folder for record in records], tmp_path / "ranks")
     ranks = pd.read_csv(tmp_path / "ranks" / "mean_ranks.csv", index_col="arm")
     scores = ranks.drop(columns="mean_rank")
     assert ranks["mean_rank"].tolist() == scores.rank(ascending=False).mean(axis=1).tolist()
     assert scores.iloc[0, 2] == summarise(records[2]).comparison["test_balanced_accuracy"][0]
     assert 'id="critical_difference"' in (tmp_path / "ranks" / "ranks.html").read_text()
     with pytest.raises(InputError, match="have the same data"):
-        compare([records[0], Record(records[0].folder)], tmp_path, make_console(quiet=True))
+        report([records[0].folder] * 2, tmp_path)
     assert cliques(np.array([1, 1.5, 2.2, 2.4, 5]), 1) == [(0, 1), (1, 3)]
 
 

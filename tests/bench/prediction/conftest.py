@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from bench.prediction import predict_files
+from bench.prediction.command import predict_files
 from wtban import InputError
 from wtban.data.options import DataOptions
 from wtban.data.sources import open_data

@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 from bench.cli.command import make_console
-from bench.prediction import predict_files
+from bench.prediction.command import predict_files
 from bench.results.summary import rebuild, summarise
 from bench.study.options import Protocol
 from bench.study.splitting import make_splits

@@ -91,8 +91,8 @@ def test_help_loads_no_heavy_library(command, tmp_path, name):
 
 def test_workers_and_cache_shrink_to_the_memory_at_hand(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 8e9)
-    budget = memory.plan_memory(memory.Footprint(24_000, 128**2), None, 5.2)
-    assert budget.workers == 1 and 1.57e9 < budget.cache < 3.5e9
+    workers, cache, _ = memory.plan_memory(memory.Footprint(24_000, 128**2), None, 5.2)
+    assert workers == 1 and 1.57e9 < cache < 3.5e9
     with pytest.raises(InputError, match="Use --workers 1 or fewer"):
         memory.plan_memory(memory.Footprint(24_000, 128**2), 2, 5.2)
 
