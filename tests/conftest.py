@@ -79,6 +79,12 @@ def tiny_backbone(tiny_backbone_file, tmp_path_factory, monkeypatch):
     return name
 
 
+@pytest.fixture
+def few_trees(monkeypatch):
+    monkeypatch.setattr("wtban.selectors.ranking.TREES", 3)
+    monkeypatch.setattr("wtban.selectors.wrappers.BORUTA_TREES", 10)
+
+
 @pytest.fixture(scope="session")
 def user_environment(tmp_path_factory):
     """An empty home, and none of the variables under which libraries go quiet by themselves."""

@@ -47,12 +47,6 @@ def test_scikit_learns_checks(estimator, check, few_trees):
     check(estimator)
 
 
-@pytest.fixture
-def few_trees(monkeypatch):
-    monkeypatch.setattr("wtban.selectors.ranking.TREES", 3)
-    monkeypatch.setattr("wtban.selectors.wrappers.BORUTA_TREES", 10)
-
-
 OF_IMAGES = ["WaveletFeatures", "WaveletEnergy", "ShearletEnergy", "ContourletEnergy"]
 OF_IMAGES += ["RadiomicsFeatures", "DeepFeatures", "TransferClassifier", "Reconstructed", "Packed"]
 

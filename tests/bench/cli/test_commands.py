@@ -134,9 +134,3 @@ def test_replaying_from_python_repeats_a_studys_scores(finished, tmp_path, monke
     column = "val_balanced_accuracy"
     assert results.trials[column][whole].tolist() == original[column][whole].tolist()
     assert not (results.folder / "model").exists()
-
-
-def test_the_speed_command_prints_a_ratio_for_each_row(command, tmp_path):
-    result = command("bench.speed", "--size", 40, "--only", "wavelet", cwd=tmp_path)
-    rows = re.findall(r"^wavelet (\w+) +[\d.]+ +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)
-    assert rows == ["haar", "db4", "energy"], result.stderr

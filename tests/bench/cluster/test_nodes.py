@@ -22,6 +22,8 @@ def cluster(user_environment):
         (Path(home) / "ray_bootstrap_config.yaml").write_text("{}")  # no metadata requests
         private = {"HOME": home, "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1"}
         private["XDG_CACHE_HOME"] = f"{user_environment['HOME']}/.cache"
+        private["RAY_TMPDIR"] = home  # the head notes its address in ray/ under this
+        (Path(home) / "ray").mkdir()
         nodes = Cluster()
 
         def add(path="", **resources):
