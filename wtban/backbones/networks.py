@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,24 +16,8 @@ BATCH = 16  # always, so that it is traced once and the rounding hardly varies
 CONVOLUTIONS = layers.Conv2D, layers.DepthwiseConv2D, layers.SeparableConv2D
 
 
-class LayerScale(layers.Layer):
-    """Stands in for ConvNeXt's layer of this name, which Keras saves but cannot read back."""
-
-    def __init__(self, init_values: float, projection_dim: int, **common: Any) -> None:
-        super().__init__(**common)
-        self.init_values, self.projection_dim = init_values, projection_dim
-
-    def build(self, input_shape: Any) -> None:
-        start = keras.initializers.Constant(self.init_values)
-        self.gamma = self.add_weight(shape=(self.projection_dim,), initializer=start)
-
-    def call(self, x: Any) -> Any:
-        return x * self.gamma
-
-
 def load(file: Path) -> keras.Model:
-    own = {"LayerScale": LayerScale}
-    set_precision(model := keras.saving.load_model(file, own, compile=False), "float32")
+    set_precision(model := keras.saving.load_model(file, compile=False), "float32")
     return model
 
 
