@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.cli.command import make_console
-from bench.cli.terminal import show_data, show_dry_run, show_results, show_start
+from bench.cli.terminal import show_data, show_dry_run, show_results, show_start, warn
 from bench.driver.dispatch import run_jobs
 from bench.driver.resources import Backbones, allot, open_pool
 from bench.driver.resuming import default_folder, resume
@@ -56,8 +56,7 @@ def run_study(*, quiet: bool = False, **keywords: Any) -> Results | None:
             tracker = run_jobs(record, options, space, splits, data, pool, allotment, console)
             show_results(console, results := rebuild(record))
             if error := tracker.finish(results):
-                behind = f"! MLflow is behind ({error}). Nothing is lost"
-                console.print(f"{behind}: the same command catches it up.", style="yellow")
+                warn(console, f"MLflow is behind ({error}). The same command catches it up.")
             else:
                 console.print("For MLflow's leaderboard: python -m bench.ui")
     check_arms(record)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import sklearn
 
+from bench.execution import Outage
 from bench.execution.cache import Cache, uncached
 from bench.execution.chain import Chain, Partition, Stage
-from bench.execution.outage import Outage
 from bench.execution.outcomes import describe, over_folds, selection, top_features
 from bench.execution.pilot import extrapolate
 from bench.record.entries import OUT_OF_MEMORY, Outcome, Pause, Trial, outcome_of
@@ -184,19 +184,10 @@ class Executor:
         return np.random.default_rng(seed).permutation(self._truth(job, rows))
 
     def _save(self, job: Job, stage: Stage, rows: np.ndarray) -> dict[str, bytes]:
-        images = self._samples.images
-        memory = Memory.of(images, rows, self._patients)
-        classes, columns = self._data.classes, self._data.columns
-        size = None if columns else images.shape[1]
-        model = SavedModel(
-            job.params,
-            stage.estimators,
-            classes,
-            size,
-            memory,
-            columns,
-            found_column(self._data) | self._study.protocol.column_options,
-        )
+        data, memory = self._data, Memory.of(self._data.images, rows, self._patients)
+        side = None if data.columns else data.images.shape[1]
+        columns = data.columns, found_column(data) | self._study.protocol.column_options
+        model = SavedModel(job.params, stage.estimators, data.classes, side, memory, *columns)
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).iterdir()}

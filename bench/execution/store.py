@@ -10,7 +10,7 @@ import ray
 from ray.exceptions import ObjectLostError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bench.execution.outage import Outage
+from bench.execution import Outage
 
 
 class Store:

@@ -5,7 +5,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from bench.execution.outage import Outage
+from bench.execution import Outage
 
 
 class JobTrainable(tune.Trainable):

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from bench.cluster.environment import prepare_process
 from bench.cluster.identity import identity
+from bench.execution import Outage
 from bench.execution.executor import Executor
-from bench.execution.outage import Outage
 from bench.execution.store import cached
 from bench.execution.trainable import JobTrainable
 from bench.record.entries import Outcome, Pause, to_json

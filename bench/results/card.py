@@ -27,12 +27,7 @@ def _card(scored: Scored, warnings: list[str], private: bool) -> str:
     counts = study.audit.counts[MAIN]
     fitted = ("train", "validation") if study.tasks[MAIN].refits else ("train",)
     trained_on = sum(sum(counts[split].values()) for split in counts if split in fitted)
-    seeds = len(
-        {
-            (outcome.job.number, study.tasks[outcome.job.task].repeat)
-            for outcome in scored.arms[job.arm].outcomes
-        }
-    )
+    seeds = 0 if (by_seed := scored.arms[job.arm].probabilities) is None else len(by_seed)
     takes = f"{FORMATS}, read as grey at {study.space.image_size} pixels square"
     takes += ", with a lung mask" * (job.params.get("region", "whole") != "whole")
     facts = {

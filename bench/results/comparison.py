@@ -10,7 +10,7 @@ from bench.record.folder import Record
 from bench.results.scored import Row, Scored
 from bench.results.trials import seconds
 from wtban.saving import prediction_table
-from wtban.stats.intervals import Bootstrap, Estimate
+from wtban.stats.intervals import Estimate
 from wtban.stats.metrics import OVERALL, Key, calibration_error, threshold_for_specificity
 
 SCORES = ["test_accuracy", "test_balanced_accuracy", "ci_low", "ci_high", "test_auc"]
@@ -100,9 +100,9 @@ def operating_point_table(scored: Scored) -> pd.DataFrame:
             cut = threshold_for_specificity(scores, study.space.specificity)
             thresholds[scored.tested_in(task)] = cut
         called = np.where(probabilities[..., positive] > thresholds, positive, 1 - positive)
-        rows += _rates(
-            scored.bootstrap, called, positive, arm, thresholds[thresholds < np.inf].mean()
-        )
+        rates = scored.bootstrap.estimates(np.eye(2)[called], ranking=False)
+        for name in "sensitivity", "specificity":
+            rows.append((arm, thresholds[thresholds < np.inf].mean(), name, *rates[name, positive]))
     return pd.DataFrame(rows, columns=["arm", "threshold", "metric", "value", "ci_low", "ci_high"])
 
 
@@ -117,11 +117,6 @@ def predictions_table(scored: Scored) -> pd.DataFrame:
             table = prediction_table(np.array(outcome.probabilities), classes)
             tables.append(pd.DataFrame(where | {"label": labels}).join(table))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def _rates(bootstrap: Bootstrap, called: np.ndarray, positive: int, *first: object) -> list[tuple]:
-    estimates = bootstrap.estimates(np.eye(2)[called], ranking=False)
-    return [(*first, name, *estimates[name, positive]) for name in ("sensitivity", "specificity")]
 
 
 def _costs(row: Row) -> dict[str, float]:

@@ -43,16 +43,12 @@ def _runs(scored: Scored) -> pd.DataFrame:
     finalists = {(o.job.arm, o.job.task): o for o in finals if o.job.kind == "finalist"}
     tasks = {name: t.size for name, t in record.study.tasks.items() if t.size and not t.suffix}
     for arm, task in product(record.study.arms, sorted(tasks, key=tasks.__getitem__)):
-        truth, outcome = (
-            record.arrays.labels[record.arrays.test[task]],
-            finalists.get((arm, task)),
-        )
+        truth = record.arrays.labels[record.arrays.test[task]]
+        outcome = finalists.get((arm, task))
         if outcome and outcome.status == "failed":
             continue
         guesses = np.full((len(truth), len(scored.classes)), scored.chance)
-        probabilities = (
-            np.array(outcome.probabilities) if outcome and outcome.probabilities else guesses
-        )
+        probabilities = np.array((outcome and outcome.probabilities) or guesses)
         scores = weighted_metrics(truth, probabilities, np.ones((1, len(truth))))
         values = {name: scores.get((name, label), scores[name, OVERALL])[0] for name in METRICS}
         if len(set(truth)) < len(scored.classes):  # a held-out site may lack a class

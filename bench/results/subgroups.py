@@ -3,20 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from bench.results.comparison import SCORES
 from bench.results.scored import Scored
 from wtban.stats.intervals import Bootstrap
 from wtban.stats.metrics import OVERALL
 
-COLUMNS = [
-    "column",
-    "value",
-    "arm",
-    "samples",
-    "classes",
-    "test_balanced_accuracy",
-    "ci_low",
-    "ci_high",
-]
+COLUMNS = ["column", "value", "arm", "samples", "classes", *SCORES[1:4]]
 
 
 def subgroups_table(scored: Scored) -> pd.DataFrame:

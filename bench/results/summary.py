@@ -108,7 +108,8 @@ def rebuild(record: Record) -> Results:
     from bench.results.page.render import write_report  # which draws on `Results`
 
     write_tables(results := summarise(record))
-    write_card(results)
+    if results.scored and results.scored.winner_is_saved:
+        write_model_card(results.scored, results.warnings)
     if not record.study.replay:
         write_report(results)
     return results
@@ -121,8 +122,3 @@ def write_tables(results: Results) -> None:
             shown = readable(table)
             write_durably(results.folder / "tables" / f"{name}.md", markdown(shown))
             write_durably(results.folder / "tables" / f"{name}.tex", latex(shown))
-
-
-def write_card(results: Results) -> None:
-    if (scored := results.scored) and scored.winner_is_saved:
-        write_model_card(scored, results.warnings)

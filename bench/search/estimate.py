@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from bench.record.entries import STAGES, Outcome
+from bench.record.entries import Outcome
 from bench.record.folder import Record
 from bench.search.arm import random_params
 from bench.study.jobs import Job
@@ -32,11 +32,10 @@ class Estimate:
         is_costly = any(step.shared and step.role != "scaler" for _, step in space.steps())
         long = LONG_WITH_COSTLY_STEP if is_costly else LONG
         long = LONG_WITH_BACKBONE if space.values("backbone") else long
+        is_long = left * (record.study.width or space.image_size**2) > long
         self.jobs = [
             Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, n), number=n)
-            for arm in (
-                space.arms if left * (record.study.width or space.image_size**2) > long else ()
-            )
+            for arm in (space.arms if is_long else ())
             for n in range(min(2 if len(space.arms) <= FEW_ARMS else 1, self._trials[arm]))
         ]
 
@@ -60,10 +59,8 @@ class Estimate:
     def _of_arm(self, arm: str, main_rows: int) -> tuple[float, float]:
         """Seconds for its trials and refits, and for the controls if it wins."""
         pilots, space = self._pilots[arm], self._record.study.space
-        mean = {
-            s: np.mean([pilot.wall_s.get(s, 0) for pilot in pilots]) / main_rows for s in STAGES
-        }
-        features, fitting = mean["features"], mean["select"] + mean["train"]
+        features = np.mean([pilot.wall_s.get("features", 0) for pilot in pilots]) / main_rows
+        fitting = np.mean([pilot.cost_s for pilot in pilots]) / main_rows - features
         draws = [random_params(space, arm, n) for n in range(min(self._trials[arm], MOST_DRAWS))]
         tables = len({_shared_part(params) for params in draws})
         own = controls = 0.0

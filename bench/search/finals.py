@@ -15,16 +15,13 @@ from wtban.steps import Params
 RESAMPLES = 5
 
 
-class ArmFailed(InputError):
-    """Every trial of an arm failed, so there is nothing to compare."""
-
-
 def check_arms(record: Record) -> None:
+    """If every trial of an arm failed, there is nothing to compare."""
     for task in record.study.tasks:
         for arm in record.study.arms:
             trials = record.trials(task, arm)
             if trials and all(trial.status == "failed" for trial in trials):
-                raise ArmFailed(
+                raise InputError(
                     f"Every trial of arm {arm} failed, the first with: {trials[0].reason}. "
                     f"The others are in {record.folder / 'trials.csv'}."
                     + " The same command tries them again."
@@ -36,7 +33,7 @@ def begin_finals(record: Record) -> list[Job]:
     """Note in the record which jobs conclude the study, and give those that are still to run."""
     try:
         check_arms(record)
-    except ArmFailed:
+    except InputError:
         return []  # keep the test set unseen
     jobs: list[Job] = []
     finalists = []

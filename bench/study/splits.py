@@ -54,20 +54,12 @@ Splits = dict[str, Split]  # by the task's name
 
 def splits_table(data: Dataset, splits: Splits) -> pd.DataFrame:
     """One row per task and sample of it. Under K folds, `fold` says where a sample is validated."""
-    tables = []
+    samples = pd.DataFrame({"number": range(len(data.samples)), "sample": data.samples})
+    samples["label"], samples["group"] = np.array(data.classes)[data.labels], data.groups
+    samples["patient"], tables = data.patients or "", []
     for name, split in splits.items():
-        table = pd.DataFrame(
-            {
-                "task": name,
-                "number": range(len(data.samples)),
-                "sample": data.samples,
-                "label": np.array(data.classes)[data.labels],
-                "group": data.groups,
-                "patient": data.patients or "",
-                "split": "train",
-                "fold": pd.array([None] * len(data.samples), "Int64"),
-            }
-        )
+        table = samples.assign(split="train", fold=pd.array([None] * len(samples), "Int64"))
+        table.insert(0, "task", name)
         table.loc[split.test, "split"] = "test"
         if len(split.folds) == 1:
             table.loc[split.folds[0][1], "split"] = "validation"

@@ -9,7 +9,7 @@ import pytest
 from bench import run_study
 from bench.record.folder import Record
 from bench.results.summary import rebuild, summarise
-from bench.search.finals import ArmFailed, check_arms
+from bench.search.finals import check_arms
 from bench.search.schedule import Schedule
 from tests.studies import assert_same_study
 from wtban import InputError
@@ -45,7 +45,7 @@ def test_a_trial_that_failed_for_a_passing_cause_is_tried_again(
             schedule.fail(job.key, "It met the time limit of 2 s")
         else:
             schedule.lost(job.key)
-    with pytest.raises(ArmFailed, match=r"arm random failed.*tries them again"):
+    with pytest.raises(InputError, match=r"arm random failed.*tries them again"):
         check_arms(Record(folder))
     results = rebuild(simulate(folder, data))
     assert_same_study(results.folder, whole.folder)

@@ -8,7 +8,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bench.results.summary import rebuild, summarise, write_card
+from bench.results.card import write_model_card
+from bench.results.summary import rebuild, summarise
 from bench.tracking.tracker import MODEL_NEEDS, Tracker
 from tests.studies import runs_in
 from wtban import load_model
@@ -43,7 +44,7 @@ def test_a_model_that_keeps_rows_says_so(study, space, visits, model, stored_for
         del description["keeps_training_rows"]
         file.write_text(json.dumps(description | {"format": 1}))
     assert is_private(file.parent) == private
-    write_card(summarise(record))
+    write_model_card(summarise(record).scored, [])
     assert json.loads(file.read_text())["keeps_training_rows"] == private
     assert ("keeps training rows" in file.with_name("README.md").read_text()) == private
 

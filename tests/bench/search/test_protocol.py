@@ -10,7 +10,7 @@ from bench.record.entries import Trial
 from bench.record.folder import Record
 from bench.results.scored import times_scored
 from bench.results.summary import rebuild, summarise
-from bench.search.finals import ArmFailed, check_arms
+from bench.search.finals import check_arms
 from bench.search.pruning import median_curve
 from bench.search.schedule import Schedule
 from bench.study.jobs import Job
@@ -87,7 +87,7 @@ def test_an_arm_that_selects_nothing_gets_a_blank_row(simulate, space, data, tmp
 def test_an_arm_that_always_fails_ends_the_study_untested(simulate, space, data, tmp_path):
     space["arms"]["top_k"]["learning_rate"] = 1e30
     record = simulate(tmp_path, data, trials=6)
-    with pytest.raises(ArmFailed, match=r"Every trial of arm top_k failed.*The loss is"):
+    with pytest.raises(InputError, match=r"Every trial of arm top_k failed.*The loss is"):
         check_arms(record)
     assert times_scored(record) == 0
     assert any("2 trial(s) failed" in warning for warning in summarise(record).warnings)
