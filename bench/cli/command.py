@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from rich.console import Console
 
 from bench.cluster.environment import prepare_process
+from wtban.data.options import REPEATABLE
 from wtban.errors import InputError
 
 
@@ -32,6 +33,7 @@ def taking(options: type[BaseModel]) -> Callable[[Any], Any]:
                 None, metavar=field.title or None, help=f"{field.description}{default}"
             )
             kind: Any = str | None if field.title else bool | None
+            kind = list[str] | None if REPEATABLE in field.metadata else kind
             parameters.append(
                 Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind)
             )

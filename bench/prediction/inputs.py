@@ -4,11 +4,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from wtban.data.columns import LABELS
+from wtban.data.columns import LABELS, MORE_LABELS, PATIENTS
 from wtban.data.entries import Entry, folded
 from wtban.data.folders import list_entries
-from wtban.data.images import FORMATS, is_image
-from wtban.data.manifests import IMAGES, check_files, read_manifest
+from wtban.data.formats import FORMATS, conversion_advice, other_format
+from wtban.data.image_column import IMAGE_IDS, IMAGES, find_image_column
+from wtban.data.image_files import ImageFiles
+from wtban.data.images import is_image
+from wtban.data.manifests import has_file, missing_files, read_manifest
 from wtban.data.options import DataOptions
 from wtban.data.patients.paths import name_patients
 from wtban.data.sheets import Sheet, column_name, open_sheet
@@ -30,18 +33,13 @@ def find_entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[
             named = (name for name in Path(entry.sample).parts[:-1] if folded(name) != "images")
             entry.label = class_among(folders, model.classes) or next(named, "")
             entry.sample = (path / entry.sample).as_posix()
-    elif is_image(path):
+    elif is_image(path) or other_format(path.name):
         name_patients(found := [Entry(path.as_posix(), "", path)])
     else:
-        with open_sheet(path, [*IMAGES, *model.column_options.values()]) as sheet:
-            options = _as_in_the_study(sheet, model)
-            if sheet.find(options.image_column, IMAGES) is None:
-                raise InputError(f"{path} has no column named image, and this model takes images.")
-            found = read_manifest(sheet, options, left_out)
-        if not any(entry.file and entry.file.is_file() for entry in found):
-            check_files(found, path)
+        found = _in_manifest(path, model, left_out)
     if not found:
-        raise InputError(f"{path} holds no {'rows' if model.columns else FORMATS + ' files'}.")
+        kind = "rows" if model.columns else f"{FORMATS} files"
+        raise InputError(f"{path} holds no {kind}.{conversion_advice(left_out)}")
     return found
 
 
@@ -54,14 +52,28 @@ def check_masks(entries: list[Entry], model: SavedModel) -> None:
         )
 
 
+def _in_manifest(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
+    keys = [*IMAGES, *IMAGE_IDS, *PATIENTS, *LABELS, *model.column_options.values()]
+    with open_sheet(path, keys) as sheet:
+        options, files = _as_in_the_study(sheet, model), ImageFiles(path.parent)
+        if (image := find_image_column(sheet, options, files, may_be_table=False)) is None:
+            raise InputError(f"{path} has no column named image, and this model takes images.")
+        found, _ = read_manifest(sheet, image, files, options, left_out, needs_labels=False)
+    if found and not any(map(has_file, found)):
+        advice = "Put it in a folder above its images."
+        raise missing_files(found, path, files.root, advice)
+    return found
+
+
 def _as_in_the_study(sheet: Sheet, model: SavedModel) -> DataOptions:
     """Where the study's target is absent, no other column passes for it."""
     names = set(map(column_name, sheet.headings))
     given: dict[str, Any] = {
-        k: v for k, v in model.column_options.items() if column_name(v) in names
+        k: v for k, v in model.column_options.items() if column_name(v) in names or k == "finding"
     }
     if "target" in model.column_options and "target" not in given:
-        sheet.headings = [h if column_name(h) not in LABELS else "" for h in sheet.headings]
+        labels = LABELS + MORE_LABELS
+        sheet.headings = [h if column_name(h) not in labels else "" for h in sheet.headings]
     return DataOptions(**given)
 
 

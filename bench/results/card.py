@@ -6,7 +6,7 @@ from bench.results.export import markdown_text
 from bench.results.scored import Scored
 from bench.results.verdict import describe_params, performance
 from bench.study.splits import MAIN
-from wtban.data.images import FORMATS
+from wtban.data.formats import FORMATS
 from wtban.files import write_durably
 from wtban.plugins import is_import_path
 from wtban.saving import DESCRIPTION, KEEPS_ROWS, PRIVATE, is_private

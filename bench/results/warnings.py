@@ -60,8 +60,9 @@ def scaling(study: Study) -> list[str]:
 
 def data_warnings(study: Study) -> list[str]:
     found = [
-        f"The files' {confounder.property} predicts the class: of {confounder.files} with "
-        f"{confounder.value}, {confounder.fraction:.0%} are {confounder.label}."
+        f"The files' {confounder.property} predicts the class: of the {confounder.files} files "
+        f"{_having(confounder.property, confounder.value)}, {confounder.fraction:.0%} are in the "
+        f"class {confounder.label}."
         for confounder in study.audit.confounders
     ]
     if conflicts := study.audit.conflicting_groups:
@@ -72,6 +73,15 @@ def data_warnings(study: Study) -> list[str]:
             "of its training; see audit_files.csv."
         )
     return found
+
+
+def _having(name: str, value: str) -> str:
+    if value == "other":  # the audit pools rare values
+        return f"with a {name} that few others have"
+    if value.startswith("(") and value.endswith("]"):  # a quartile
+        low, high = (max(0, float(end)) for end in value[1:-1].split(","))
+        return f"with {low:.3g} to {high:.3g} {name}"
+    return f"with {value}" if name in value else f"whose {name} is {value}"
 
 
 def regrouped(record: Record) -> list[str]:

@@ -63,6 +63,7 @@ def describe_study(
 ) -> Study:
     # Class names as the data spells them, so that two spellings make one study.
     protocol = options.model_dump(include=set(Protocol.model_fields))
+    protocol |= options.in_place_of_private
     protocol["classes"] = options.classes and data.classes
     protocol["two_class"] = options.two_class and choose_classes(data.classes, options.two_class)
     if options.positive is not None:

@@ -9,6 +9,7 @@ from bench.study.options import MAX_TRIALS
 from bench.study.splits import MAIN
 from search_spaces import Range, Space
 from search_spaces.schema import ARM_NAME
+from wtban.data.numbers import AmbiguousNumber, plain_number
 from wtban.data.sheets import column_name, is_missing, open_sheet
 from wtban.errors import InputError, listed
 from wtban.plugins import is_import_path, is_plugin_parameter
@@ -81,7 +82,9 @@ def _job(index: int, cells: dict[str, str], fixed: Params, named: list[Value]) -
 def _value(step: Step, name: str, cell: Value) -> Value:
     if not isinstance(cell, str):
         return cell
-    grouped = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
-    if grouped:
-        raise InputError(f"{name} is {cell!r}, which is ambiguous. Write no thousands separator.")
-    return step.read(name, re.sub(r"^(-?\d*),", r"\1.", cell))
+    try:
+        return step.read(name, plain_number(cell, doubt=".,"))
+    except AmbiguousNumber:
+        raise InputError(
+            f"{name} is {cell!r}, which is ambiguous. Write no thousands separator."
+        ) from None

@@ -8,6 +8,7 @@ from bench.study.options import Protocol
 from bench.study.splits import MAIN, Fold, Split, Splits, Task
 from search_spaces import Space
 from wtban.data.dataset import Dataset, choose_classes
+from wtban.data.few_groups import why_so_few
 from wtban.data.splits import hold_out, k_folds
 from wtban.errors import InputError
 from wtban.seeds import derive_seed
@@ -177,7 +178,8 @@ def _require(data: Dataset, rows: np.ndarray, count: int, purpose: str) -> None:
         if len(np.unique(data.groups[rows][data.labels[rows] == label])) < count:
             distinct = len(np.unique(data.groups[data.labels == label]))
             raise InputError(
-                f"Class {name!r} has {distinct} distinct samples (copies, and one patient's, count "
-                f"as one), too few for {purpose}. Add some, leave it out with --classes, or use "
-                "fewer folds or a smaller --test-size."
+                why_so_few(data, label, count)
+                or f"Class {name!r} has {distinct} distinct samples (copies, and one patient's, "
+                f"count as one), too few for {purpose}. Add some, leave it out with --classes, or "
+                "use fewer folds or a smaller --test-size."
             )

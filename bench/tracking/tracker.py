@@ -88,7 +88,7 @@ class Tracker:
             name = f"study-{study.id[:8]}"  # the folder is named after the data, which is private
             parent = client.create_run(self._experiment, tags={STUDY_TAG: study.id}, run_name=name)
         self._parent = parent.info.run_id
-        params = study.protocol.model_dump(exclude_none=True, exclude={"pattern"}) | {
+        params = study.protocol.model_dump(exclude_none=True, exclude={"pattern", "where"}) | {
             "classes": study.classes,
             "synthetic": study.synthetic,
             "fingerprint": study.fingerprint[:16],

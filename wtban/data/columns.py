@@ -3,16 +3,19 @@
 import re
 
 from wtban.data.entries import SPLITS, Entry
+from wtban.data.numbers import is_spreadsheet_error
 from wtban.data.options import DataOptions
 from wtban.data.patients.columns import is_patient_heading, source
 from wtban.data.sheets import Sheet, column_name, is_missing
 from wtban.errors import InputError
 
 LABELS = ["label", "target", "class", "diagnosis", "finding", "outcome", "labels", "y"]
+MORE_LABELS = ["finding_labels", "finding_label", "findings", "class_name"]  # failing those
 PLAIN_LABELS = LABELS[:3]
 PATIENTS = ["patient", "patient_id", "patientid", "subject", "subject_id", "subjectid", "pid"]
 PATIENTS += ["mrn", "patient_no", "patient_number"]
 GRADE = re.compile(r"\d?[-+±/() ]*[+±][-+/() ]*")  # beside these, "-" is a class
+BOX = re.compile(r"(b?box_?)?\[?([xy]_?(min|max|[012]|cent(er|re))?|w|h|width|height)\]?")
 
 
 class Columns:
@@ -42,19 +45,26 @@ class Columns:
                     f"The column {name} identifies samples, so it cannot be a subgroup."
                 )
 
-    def entry(self, sample: str, line: int, cells: list[str]) -> Entry:
-        """A label "-" is kept until `settle_dashes` has seen all of them."""
+    def split_of(self, line: int, cells: list[str]) -> str:
         split = cell(cells, self.split)
         if split and split.lower() not in SPLITS:
             raise InputError(
                 f"Line {line} of {self._file}: split should be train, validation or test; "
                 f"got {split!r}."
             )
+        return SPLITS.get(split.lower(), "")
+
+    def label_of(self, cells: list[str]) -> str:
+        """A "-" is kept until `without_dashes` has seen every label."""
         is_dash = self.label is not None and cells[self.label] == "-"
+        return "-" if is_dash else cell(cells, self.label)
+
+    def entry(self, sample: str, line: int, cells: list[str]) -> Entry:
+        """With no label yet."""
         entry = Entry(
             sample,
-            "-" if is_dash else cell(cells, self.label),
-            split=SPLITS.get(split.lower(), ""),
+            "",
+            split=self.split_of(line, cells),
             subgroups={name: cell(cells, column) for name, column in self.subgroups.items()},
         )
         if self.patient is not None and (patient := cell(cells, self.patient)):
@@ -62,12 +72,22 @@ class Columns:
         return entry
 
 
-def settle_dashes(entries: list[Entry]) -> None:
+def without_dashes(labels: list[str]) -> list[str]:
     """The label "-" is a class among + and ++, and a missing one among words."""
-    if not any(map(GRADE.fullmatch, {entry.label for entry in entries})):
-        for entry in entries:
-            entry.label = "" if entry.label == "-" else entry.label
+    if any(map(GRADE.fullmatch, set(labels))):
+        return labels
+    return ["" if label == "-" else label for label in labels]
+
+
+def box_columns(sheet: Sheet) -> set[int]:
+    """The four or more that place a box in an image, if the sheet has them."""
+    names = enumerate(map(column_name, sheet.headings))
+    found = {number: name for number, name in names if BOX.fullmatch(name)}
+    is_box = len(found) >= 4 and not all(re.fullmatch(r"x_?\d|y", name) for name in found.values())
+    return set(found) if is_box else set()
 
 
 def cell(cells: list[str], column: int | None) -> str:
-    return "" if column is None or is_missing(cells[column]) else cells[column]
+    if column is None or is_missing(text := cells[column]) or is_spreadsheet_error(text):
+        return ""
+    return text

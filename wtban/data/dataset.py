@@ -1,6 +1,7 @@
 """A labelled set of images or of rows, held in memory."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -64,13 +65,18 @@ def picture_digest(image: np.ndarray) -> str:
 
 
 def choose_classes(known: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
-    """The known classes that `wanted` names, in any letter case; all of them by default."""
+    """The known classes that `wanted` names, in any letter case and with or without
+    a closing ".0"; all of them by default."""
     if wanted is None:
         return list(known)
     chosen = set()
     for name in wanted:
-        matches = [k for k in known if k.casefold() == name.casefold()]
+        matches = [k for k in known if _plain(k) == _plain(name)]
         if name not in known and len(matches) != 1:
             raise InputError(f"There is no class {name!r}. Choose from: {listed(known)}.")
         chosen.add(name if name in known else matches[0])
     return [name for name in known if name in chosen]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.casefold())

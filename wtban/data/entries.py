@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from wtban.seeds import derive_seed
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["val", "valid", "validation", "dev"], "validation")
 MAX_CLASSES, MAX_SUBGROUPS = 100, 50
+MOST_GRADES, FEWEST_SAMPLES = 10, 4
+QUANTITY = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)? ?(y|yr|years?)?", re.IGNORECASE)
 
 
 @dataclass
@@ -33,8 +36,10 @@ class Entry:
     patient_from: str = ""  # it can follow "found in", and holds no ID
     split: str = ""
     subgroups: dict[str, str] = field(default_factory=dict)
+    why_unlabelled: str = "rows with no label"  # it can follow a count
 
 
+@lru_cache(maxsize=2**16)
 def folded(text: str) -> str:
     """Equal for spellings that a person would take for the same word."""
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
@@ -61,6 +66,15 @@ def chosen(
     if len(classes) < 2:
         found = f"only the class {classes[0]}" if classes else "no labelled samples"
         raise InputError(f"{origin} gives {found}, and a study needs two classes or more.")
+    if len(classes) > MOST_GRADES and all(map(QUANTITY.fullmatch, classes)):
+        is_age = re.search(r"(?<![A-Za-z])age|Age|AGE", options.target or "")
+        smallest = min(len(by_class[name]) for name in classes)
+        if is_age or len(classes) > MAX_CLASSES or smallest < FEWEST_SAMPLES:
+            raise InputError(
+                f"The labels of {origin} are {len(classes)} different numbers "
+                f"({listed(classes, 3)}), so they look like a measurement, such as an age. A study "
+                "predicts classes: name another column with --target, or bin this one."
+            )
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f"{origin} gives {len(classes)} classes ({listed(classes, 3)}), over the limit of "

@@ -1,12 +1,13 @@
 """Data sets kept as one folder per class, perhaps inside one folder per split."""
 
-import os
 from collections import Counter
 from pathlib import Path
 
 from wtban.data.dataset import choose_classes
 from wtban.data.entries import SPLITS, Entry, chosen, folded, one_spelling
-from wtban.data.images import FORMATS, is_image
+from wtban.data.formats import FORMATS, conversion_advice, other_format
+from wtban.data.image_files import is_hidden, walk
+from wtban.data.images import NO_PICTURE, holds_no_picture, is_image
 from wtban.data.listing import Listing
 from wtban.data.masks import holds_masks, images_with_masks
 from wtban.data.options import DataOptions
@@ -34,8 +35,10 @@ def list_class_folders(root: Path, options: DataOptions | None = None) -> Listin
         apply_pattern(entries, options.pattern)
     labelled = [entry for entry in entries if entry.label]
     left_out["outside any class folder"] = len(entries) - len(labelled)
+    if not entries and (advice := conversion_advice(left_out)):
+        raise InputError(f"{root} holds no {FORMATS} files.{advice}")
     if not labels_in_names:
-        _check_filled(root, folders, labelled, options)
+        _check_filled(root, folders, labelled, options, conversion_advice(left_out))
     name_patients(labelled)
     return Listing(chosen(labelled, options, left_out, root), dict(+left_out))
 
@@ -75,7 +78,7 @@ def _class_folders(root: Path, labels_in_names: bool) -> set[Path]:
 
 
 def _check_filled(
-    root: Path, folders: set[Path], entries: list[Entry], options: DataOptions
+    root: Path, folders: set[Path], entries: list[Entry], options: DataOptions, advice: str
 ) -> None:
     if not folders:
         raise InputError(
@@ -87,7 +90,7 @@ def _check_filled(
         if folded(name) not in filled:
             raise InputError(
                 f"{next(folder for folder in folders if folder.name == name)} holds no {FORMATS} "
-                "files. Add some, or name the other classes with --classes."
+                f"files.{advice or ' Add some, or name the other classes with --classes.'}"
             )
 
 
@@ -95,38 +98,23 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(
         child
         for child in folder.iterdir()
-        if child.is_dir() and not _is_hidden(child.name) and not holds_masks(child.name)
+        if child.is_dir() and not is_hidden(child.name) and not holds_masks(child.name)
     )
 
 
 def _walk(folder: Path, left_out: Counter[str]) -> list[Entry]:
     """Images and masks, in a fixed order."""
-    files, visited = list[Entry](), set()
-    for parent, children, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        here = Path(parent)
-        if (target := here.resolve()) in visited:  # a link back up the tree
-            children.clear()
-            continue
-        visited.add(target)
-        children[:] = sorted(child for child in children if not _is_hidden(child))
-        within = "".join(f"{part}/" for part in here.relative_to(folder).parts)
-        for name in sorted(name for name in names if not _is_hidden(name)):
-            if is_image(file := here / name):
-                files.append(Entry(within + name, "", file))
+    files = []
+    for within, names in walk(folder, must_list=True):
+        for name in names:
+            if not is_image(file := folder / (within + name)):
+                left_out[other_format(name) or "not images"] += 1
+            elif holds_no_picture(file):
+                left_out[NO_PICTURE] += 1
             else:
-                left_out["not images"] += 1
+                files.append(Entry(within + name, "", file))
     return files
 
 
 def _is_split(folder: Path) -> bool:
     return folder.name.lower() in SPLITS
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(
-        f"{error.filename} cannot be listed ({error.strerror}). Check its permissions."
-    )

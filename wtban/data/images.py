@@ -12,12 +12,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from wtban.data.deep_colour import read_deep_colour
+from wtban.data.formats import FORMATS, SUFFIXES, conversion_advice, other_format
 from wtban.errors import InputError
 from wtban.seeds import digest
 
-FORMATS = "PNG, JPEG, TIFF or DICOM"
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dcm", ".dicom"}
-PATIENT = "patient"  # among the properties; private
+PATIENT, BLANK = "patient", "blank"  # among the properties, but not for the audit
+NO_PICTURE = "DICOM files with no picture"
 MAX_PIXELS = 64_000_000
 MAX_THREADS = 8  # each may hold a full-size image
 TIFF_POLARITY = 262  # the tag; at 0, white is zero
@@ -28,7 +28,16 @@ BARE_DICOM = re.compile(
 
 
 def is_image(file: Path) -> bool:
-    return file.suffix.lower() in SUFFIXES or (file.name != "DICOMDIR" and _is_dicom(file))
+    return file.suffix.lower() in SUFFIXES or (file.name.upper() != "DICOMDIR" and _is_dicom(file))
+
+
+def holds_no_picture(file: Path) -> bool:
+    """Whether it is a DICOM report, presentation state or the like. A damaged image is not."""
+    if file.suffix.lower() in SUFFIXES - {".dcm", ".dicom"}:
+        return False
+    from wtban.data.dicom import is_other_object
+
+    return is_other_object(file)
 
 
 def read_images(files: Sequence[Path], side: int) -> tuple[np.ndarray, dict[str, list]]:
@@ -116,6 +125,8 @@ def _for_each(read: Callable[[int], Any], count: int) -> list[Any]:
 
 
 def _decode(file: Path) -> tuple[np.ndarray, dict[str, object]]:
+    if (advice := conversion_advice([other_format(file.name)])) and not _is_dicom(file):
+        raise InputError(f"{file} is not a {FORMATS} file.{advice}")
     try:
         if _is_dicom(file):
             from wtban.data.dicom import read_dicom
@@ -141,7 +152,8 @@ def _decode(file: Path) -> tuple[np.ndarray, dict[str, object]]:
     if kind == "DICOM":  # the audit may quote it, and quotes nothing from a header
         shape = f"size code {digest(shape)[:4]}"
     size = {"size": shape, "megapixels": pixels.size / 1e6}
-    return pixels, {"format": kind, "colour mode": mode, **size, PATIENT: patient}
+    private = {PATIENT: patient, BLANK: bool(pixels.min() == pixels.max())}
+    return pixels, {"format": kind, "colour mode": mode, **size, **private}
 
 
 def _read_picture(file: Path) -> tuple[np.ndarray, str, str]:

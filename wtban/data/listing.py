@@ -1,7 +1,7 @@
 """Image files that are listed, but not yet decoded."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +10,8 @@ import numpy as np
 from wtban.data.dataset import Dataset, picture_digest
 from wtban.data.duplicates import FINE_SIDE, group_copies
 from wtban.data.entries import Entry, describe
-from wtban.data.images import PATIENT, read_at_sides, read_masks
+from wtban.data.formats import conversion_advice
+from wtban.data.images import BLANK, PATIENT, read_at_sides, read_masks
 from wtban.data.patients.namings import are_many
 from wtban.errors import InputError, listed
 
@@ -21,6 +22,7 @@ Masks = Literal["none", "if_complete", "required"]
 class Listing:
     entries: list[Entry]
     left_out: dict[str, int]
+    notes: list[str] = field(default_factory=list)
     columns = None  # which a table has
 
     def __len__(self) -> int:
@@ -31,15 +33,42 @@ class Listing:
         return [entry.file for entry in self.entries if entry.file]
 
     def load(self, side: int, masks: Masks = "none") -> Dataset:
-        regions, notes = None, []
-        if masks == "required" or (masks == "if_complete" and any(e.mask for e in self.entries)):
+        if masks == "required" and not any(entry.mask for entry in self.entries):
+            self.read_masks(side)  # which refuses before any image is decoded
+        (images, fine), properties = read_at_sides(self.files, [side, FINE_SIDE])
+        if any(is_blank := properties.pop(BLANK)):
+            rows = np.flatnonzero(np.logical_not(is_blank))
+            properties = {name: [some[row] for row in rows] for name, some in properties.items()}
+            return self._without(is_blank)._dataset(images[rows], fine[rows], properties, masks)
+        return self._dataset(images, fine, properties, masks)
+
+    def _without(self, is_blank: list[bool]) -> "Listing":
+        pairs = list(zip(self.entries, is_blank, strict=True))
+        kept, names = (
+            [e for e, blank in pairs if not blank],
+            [e.sample for e, blank in pairs if blank],
+        )
+        if emptied := {entry.label for entry in self.entries} - {entry.label for entry in kept}:
+            raise InputError(
+                f"Every image of the class {min(emptied)!r} is blank: all its pixels are equal."
+            )
+        left_out = self.left_out | {"blank pictures": len(names)}
+        return Listing(kept, left_out, [*self.notes, f"Blank pictures: {listed(names, 5)}."])
+
+    def _dataset(
+        self, images: np.ndarray, fine: np.ndarray, properties: dict[str, list], masks: Masks
+    ) -> Dataset:
+        regions, notes = None, list(self.notes)
+        has_masks = any(entry.mask for entry in self.entries)
+        if masks == "required" or (masks == "if_complete" and has_masks):
             try:
-                regions = self.read_masks(side)
+                regions = self.read_masks(images.shape[1])
             except InputError as error:
                 if masks == "required":
                     raise
                 notes.append(f"There is no outside_lungs control. {str(error).splitlines()[0]}")
-        (images, fine), properties = read_at_sides(self.files, [side, FINE_SIDE])
+        elif masks == "if_complete" and (advice := conversion_advice(self.left_out)):
+            notes.append(advice.strip())
         from_headers = properties.pop(PATIENT)
         labels = [entry.label for entry in self.entries]
         # Anonymisers may give all one ID.
@@ -62,7 +91,7 @@ class Listing:
         if lacking := [entry.sample for entry in self.entries if not entry.mask]:
             which = "No image has a" if len(lacking) == len(self) else f"{listed(lacking)}: no"
             raise InputError(
-                f"{which} lung mask.\nAdd masks, in masks/ folders or in a manifest's mask column, "
-                "or study whole images with --region whole."
+                f"{which} lung mask.{conversion_advice(self.left_out)}\nAdd masks, in masks/ "
+                "folders or in a manifest's mask column, or study whole images with --region whole."
             )
         return read_masks([entry.mask for entry in self.entries if entry.mask], side)

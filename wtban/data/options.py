@@ -1,5 +1,7 @@
 """How to read a data set."""
 
+from hashlib import sha256
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -18,6 +20,17 @@ def _split_commas(value: object) -> object:
 
 WithCommas = BeforeValidator(_split_commas)
 Names = Annotated[list[str] | None, WithCommas]
+REPEATABLE = "repeatable"  # in a field's annotation: its option may be given several times
+
+
+def _conditions(value: object) -> object:
+    texts = [value] if isinstance(value, str) else value
+    if isinstance(texts, list | tuple) and not all("=" in str(text).strip()[1:] for text in texts):
+        raise ValueError("should be COLUMN=VALUE, as in view=PA")
+    return texts or None
+
+
+Conditions = Annotated[list[str] | None, BeforeValidator(_conditions), REPEATABLE]
 
 
 class DataOptions(BaseModel):
@@ -25,10 +38,14 @@ class DataOptions(BaseModel):
     classes: Names = option(None, "A,B", "Use only these classes.")
     per_class: int | None = option(None, "N", "Use this many samples of each class.", ge=1)
     seed: int = option(0, "N", "Every split, suggestion and weight derives from it.", ge=0)
+    finding: str | None = option(None, "NAME", "Study this finding against the rest.")
+    where: Conditions = option(None, "COLUMN=VALUE", "Use only such rows. It may repeat.")
+    images: Path | None = option(None, "DIR", "Where a manifest's images are. Default: its folder.")
+    skip_missing: bool = option(False, "", "Go on with those of a manifest's images that exist.")
     pattern: str | None = option(None, "TEXT", "Read paths, as in '{patient}_{label}_*'.")
     target: str | None = option(None, "COLUMN", "The labels. Default: label, target or the like.")
     id: str | None = option(None, "COLUMN", "A table's IDs. Default: id or the like.")
-    image_column: str | None = option(None, "COLUMN", "Default: image or the like.")
+    image_column: str | None = option(None, "COLUMN", "Default: the one that names files.")
     mask_column: str | None = option(None, "COLUMN", "Default: mask or the like.")
     patient_column: str | None = option(None, "COLUMN", "Default: found by name or by its values.")
     split_column: str | None = option(None, "COLUMN", "Default: split.")
@@ -39,8 +56,24 @@ class DataOptions(BaseModel):
 
     @property
     def column_options(self) -> dict[str, str]:
-        names = {"target", "id", "image_column", "mask_column", "patient_column"}
+        names = {"target", "id", "image_column", "mask_column", "patient_column", "finding"}
         return self.model_dump(include=names, exclude_none=True)
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        """Each column of `where`, with its value."""
+        parts = (text.partition("=") for text in self.where or [])
+        return [(column.strip(), value.strip()) for column, _, value in parts]
+
+    @property
+    def in_place_of_private(self) -> dict[str, Any]:
+        """What a study stores of the fields that may hold a path or an ID. The images may move,
+        and a short digest tells one condition from another."""
+        digests = {
+            f"{column.lower()}=#{sha256(value.lower().encode()).hexdigest()[:4]}"
+            for column, value in self.conditions
+        }
+        return {"images": None, "where": sorted(digests) or None}
 
     @property
     def subgroups(self) -> list[str]:

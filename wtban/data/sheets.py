@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from wtban.errors import InputError, listed
 DELIMITERS = ",;\t|"
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 MAX_BYTES = 2_000_000_000  # once unpacked
+GZIP_BLOCK = 2**22
 MAX_LINE = 50_000_000
 MAX_TITLE_LINES = 50
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
@@ -42,6 +43,11 @@ class Sheet:
             )
         wanted = usual if given is None else [column_name(given)]
         return next((names.index(name) for name in wanted if name in names), None)
+
+    def peek(self, count: int) -> list[Row]:
+        """The next rows, which `rows` will still give."""
+        self.rows, ahead = tee(self.rows)
+        return list(islice(ahead, count))
 
 
 @lru_cache(maxsize=2**16)
@@ -80,7 +86,10 @@ def open_sheet(file: Path, keys: Collection[str], hint: str = "") -> Iterator[Sh
 
 @contextmanager
 def _delimited(file: Path, keys: set[str]) -> Iterator[Sheet | None]:
-    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    opener: Any = open
+    if file.suffix.lower() == ".gz":
+        _check_size(file, _unpacked_size(file))
+        opener = gzip.open
     with opener(file, "rt", encoding="utf-8-sig") as stream:
         lines, lone = _capped(file, stream), None
         top = list(islice(lines, 2 * MAX_TITLE_LINES))  # a quoted heading may span lines
@@ -89,6 +98,11 @@ def _delimited(file: Path, keys: set[str]) -> Iterator[Sheet | None]:
                 break
             lone = start if lone is None and column_name(line) in keys else lone
         else:
+            if lone is None and _has_spaced_columns(top):
+                raise InputError(
+                    f"{file} parts its columns with spaces, which names may hold too. Save it with "
+                    "commas or tabs, under a header such as image,label."
+                )
             if lone is None:  # a header of one cell counts last, since it may be a title
                 yield None
                 return
@@ -167,6 +181,30 @@ def _capped(file: Path, stream: Any) -> Iterator[str]:
 def _check_size(file: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{file} holds more than the limit of {MAX_BYTES // 10**9} GB.")
+
+
+def _unpacked_size(file: Path) -> int:
+    """Of a gzip file, as far as is needed to hold it against the limit."""
+    with file.open("rb") as packed, gzip.open(packed) as stream:
+        size = len(stream.read(GZIP_BLOCK))
+        guess = size * file.stat().st_size / max(1, packed.tell())
+        if guess < MAX_BYTES / 2:
+            return size
+        # The last four bytes state it, unless the file is cut short, in parts or over 4 GB.
+        place = packed.tell()
+        packed.seek(-4, 2)
+        if abs((stated := int.from_bytes(packed.read(4), "little")) - guess) < guess / 10:
+            return stated
+        packed.seek(place)
+        while size <= MAX_BYTES and (block := stream.read(GZIP_BLOCK)):
+            size += len(block)
+        return size
+
+
+def _has_spaced_columns(lines: list[str]) -> bool:
+    rows = [line for line in lines if line.strip()]
+    spaced = sum(len(row.split()) > 1 and not any(map(row.count, DELIMITERS)) for row in rows)
+    return spaced > max(1, len(rows) / 2)
 
 
 def _delimiter_of_header(lines: list[str], keys: set[str]) -> str | None:

@@ -2,20 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from scipy import io, sparse
 
 from wtban.data import pyradiomics
-from wtban.data.columns import LABELS, Columns, cell, settle_dashes
+from wtban.data.columns import LABELS, Columns, cell, without_dashes
 from wtban.data.dataset import Dataset, picture_digest
 from wtban.data.entries import Entry, describe
+from wtban.data.findings import Findings, NoSuchLabels
 from wtban.data.label_leaks import leaking_columns
+from wtban.data.numbers import AmbiguousNumber, is_number, read_number, thousands_mark
 from wtban.data.options import DataOptions
 from wtban.data.patients.columns import in_columns, is_patient_heading, may_name_patients, source
 from wtban.data.patients.namings import Naming, assign
@@ -26,6 +27,11 @@ from wtban.errors import InputError, listed
 IDS = ["id", "sample", "sample_id", "case", "case_id", "name"]
 ROW_NUMBERS = re.compile(r"unnamed:_\d+|__index.*|")  # as pandas and R write them
 OTHER_IDS = re.compile(r"(?i:.*[_. -]id|(sample|case|record|study|image)id|index)|.*[a-z]I[Dd]")
+REMARKS = re.compile(
+    r"(.*_)?(remark|note|comment|description|report|path|file|filename|url|date)s?"
+)
+PATH = re.compile(r".*[/\\].*[/\\].*|.*\w\.[A-Za-z][A-Za-z\d]{1,4}")
+PROSE_OR_DATE = re.compile(r"[^\W\d]\S*(\s+\S+){2,}|\d{1,4}([-/.])\d\d?\2\d{2,4}\b.*")
 
 
 @dataclass
@@ -85,7 +91,7 @@ def read_table(
 ) -> tuple[list[Entry], list[str]]:
     """Its entries and its features' names. These are all the other columns, unless given. With
     `left_out`, rows on which PyRadiomics failed are counted there and dropped."""
-    first = list(islice(sheet.rows, 100))
+    first = sheet.peek(100)
     batch = pyradiomics.Batch(sheet, first)
     columns = Columns(sheet, options, batch.labels)
     if batch.labels != LABELS and columns.label is None and not features:
@@ -105,22 +111,30 @@ def read_table(
             raise InputError(f"{sheet.file} lacks the columns {listed(lacking)}.")
         numbers, worded = [place[column_name(name)] for name in features], []
     else:
-        numbers = [n for n in free if _is_feature(sheet.headings[n], heads[n])]
-        worded = [n for n in numbers if _is_text(heads[n])]  # refused below, unless of patients
-        numbers = sorted(set(numbers) - set(worded))
+        filtered = {sheet.find(heading) for heading, _ in options.conditions}
+        numbers = [
+            n for n in free if n not in filtered and _is_feature(sheet.headings[n], heads[n])
+        ]
+        remarks = {n for n in numbers if _is_remark(sheet.headings[n], heads[n])}
+        # These are refused below, unless they name patients.
+        worded = [n for n in numbers if n not in remarks and _is_text(heads[n])]
+        numbers = sorted(set(numbers) - set(worded) - remarks)
     others = {number: list[str]() for number in sorted(set(free) - set(numbers))}
-    has_commas = any("," in "".join(heads[number]) for number in numbers)
-    entries, ids, rows = [], [], []
-    for line, cells in chain(first, sheet.rows):
+    marks = _Marks(sheet, {number: heads[number] for number in numbers})
+    entries, ids, labels, rows = [], [], [], []
+    for line, cells in sheet.rows:
         if left_out is not None and batch.has_failed(cells):
             left_out["rows on which PyRadiomics failed"] += 1
             continue
         ids.append(cell(cells, identifier))
         entries.append(columns.entry(ids[-1] or f"row {line}", line, cells))
-        rows.append(_numbers(sheet, line, cells, numbers, has_commas))
+        labels.append(columns.label_of(cells))
+        rows.append(marks.numbers(line, cells))
         for number, column in others.items():
             column.append(cell(cells, number))
-    settle_dashes(entries)
+    findings = Findings(sheet.file, [[n] for n in range(len(rows))], without_dashes(labels))
+    with suppress(*[NoSuchLabels] if features else []):  # a model needs no labels
+        findings.label(entries, options)
 
     names = [sheet.headings[number] for number in numbers]
     values, labels = np.array(rows).reshape(len(rows), len(names)), [e.label for e in entries]
@@ -129,6 +143,9 @@ def read_table(
     candidates = [] if features else names
     found = in_columns(texts, labels, candidates, values) if columns.patient is None else {}
     by_id = [] if identifier is None else _in_ids(sheet.headings[identifier], ids, labels)
+    for heading, texts_of_column in texts.items():
+        if _mostly(PATH, texts_of_column[:100]):
+            by_id += _in_paths(heading, texts_of_column, labels)
     # A feature that is constant in each known patient repeats as an ID does, but joins no more.
     known = [naming for heading, naming in found.items() if heading not in names] + by_id
     fewest = min((naming.groups for naming in known), default=len(entries))
@@ -137,7 +154,7 @@ def read_table(
     for number in worded:
         if sheet.headings[number] not in found:
             for line, cells in first:
-                _number(sheet, line, cells[number], sheet.headings[number], "")
+                marks.number(line, cells[number], number)
     if not (kept := [number for number, name in enumerate(names) if name not in found]):
         raise InputError(f"{sheet.file} has no column of features, and none named image.")
     values = values[:, kept] if len(kept) < len(names) else values
@@ -175,9 +192,13 @@ def read_mat(file: Path) -> tuple[list[Entry], list[str]]:
     return entries, [f"x{number + 1}" for number in range(X.shape[1])]
 
 
+def _in_paths(heading: str, paths: list[str], labels: list[str]) -> list[Naming]:
+    return [Naming(source(heading), n.ids, n.is_sure) for n in in_paths(paths, labels)]
+
+
 def _in_ids(heading: str, ids: list[str], labels: list[str]) -> list[Naming]:
     """Rows that share an ID stay together, and an ID may hold a patient as a file name does."""
-    namings = [Naming(source(heading), n.ids, n.is_sure) for n in in_paths(ids, labels)]
+    namings = _in_paths(heading, ids, labels)
     known = list(filter(None, ids))
     # Paths or numbers that never repeat only tell rows apart, and another table may share them.
     is_plain = column_name(heading) == "image" or all(map(str.isdigit, known))
@@ -188,11 +209,20 @@ def _in_ids(heading: str, ids: list[str], labels: list[str]) -> list[Naming]:
 
 def _is_text(cells: Iterable[str]) -> bool:
     """By the first that is not missing."""
-    try:
-        _to_float(next((text for text in cells if not is_missing(text)), "0"))
-    except ValueError:
-        return True
-    return False
+    return not is_number(next((text for text in cells if not is_missing(text)), "0"))
+
+
+def _is_remark(heading: str, cells: Sequence[str]) -> bool:
+    """Free text, paths or dates. A category such as sex could be a feature, and so could 12 mm."""
+    if REMARKS.fullmatch(column_name(heading)):
+        known = [text for text in cells if not is_missing(text)]
+        return sum(map(is_number, known)) <= len(known) / 2
+    return _is_text(cells) and (_mostly(PATH, cells) or _mostly(PROSE_OR_DATE, cells))
+
+
+def _mostly(form: re.Pattern[str], cells: Sequence[str]) -> bool:
+    known = [text[:500] for text in cells if not is_missing(text)]
+    return sum(bool(form.fullmatch(text)) for text in known) > len(known) / 2
 
 
 def _is_feature(heading: str, cells: Iterable[str]) -> bool:
@@ -206,38 +236,45 @@ def _is_feature(heading: str, cells: Iterable[str]) -> bool:
     return not (is_patient or name in (*IDS, *LABELS) or ROW_NUMBERS.fullmatch(name))
 
 
-def _numbers(
-    sheet: Sheet, line: int, cells: list[str], numbers: list[int], has_commas: bool
-) -> np.ndarray:
-    values = None
-    if not has_commas:
-        with suppress(ValueError):
-            values = np.array([cells[number] for number in numbers], float)
-    if values is None:
+class _Marks:
+    """What commas and points mean in a table's numbers, judged by its first rows."""
+
+    def __init__(self, sheet: Sheet, heads: dict[int, Sequence[str]]) -> None:
+        self._sheet, self._columns = sheet, list(heads)
+        self._thousands, has_commas = dict[int, str](), False
+        for column, cells in heads.items():
+            text = "".join(cells)
+            if "," in text or any(cell.count(".") > 1 for cell in cells):
+                self._thousands[column] = max(map(thousands_mark, cells))
+                has_commas |= "," in text and self._thousands[column] != ","
         # Which mark could be a thousands separator, and so leaves 1,234 or 1.234 in doubt.
-        doubt = "," if sheet.delimiter != ";" else "." if has_commas else ""
-        values = np.array(
-            [_number(sheet, line, cells[n], sheet.headings[n], doubt) for n in numbers]
-        )
-    return np.where(np.isfinite(values), values, np.nan)
+        self._doubt = "," if sheet.delimiter != ";" else "." if has_commas else ""
 
+    def numbers(self, line: int, cells: list[str]) -> np.ndarray:
+        values = None
+        if not self._thousands:
+            with suppress(ValueError):
+                values = np.array([cells[column] for column in self._columns], float)
+        if values is None:
+            values = np.array([self.number(line, cells[n], n) for n in self._columns])
+        return np.where(np.isfinite(values), values, np.nan)
 
-def _to_float(text: str) -> float:
-    return float({"true": "1", "false": "0"}.get(text.lower(), text).replace(",", "."))
-
-
-def _number(sheet: Sheet, line: int, text: str, heading: str, doubt: str) -> float:
-    if is_missing(text):
-        return np.nan
-    if doubt and re.fullmatch(rf"-?[1-9]\d{{0,2}}[{doubt}]\d{{3}}", text):
-        raise InputError(
-            f"Line {line} of {sheet.file} has {text!r} under {heading!r}, which is ambiguous. Save "
-            "the file with decimal points, and with no thousands separators."
-        )
-    try:
-        return _to_float(text)
-    except ValueError:
-        raise InputError(
-            f"The column {heading!r} of {sheet.file} holds text ({text[:30]!r} in line {line}). "
-            "Make it plain numbers or remove it, or name it with --id, --target or --by."
-        ) from None
+    def number(self, line: int, text: str, column: int) -> float:
+        if is_missing(text):
+            return np.nan
+        file, heading = self._sheet.file, self._sheet.headings[column]
+        known = self._thousands.get(column, "")
+        try:
+            if thousands_mark(text) not in ("", known, self._doubt):
+                raise AmbiguousNumber  # earlier rows were read with it as the decimal mark
+            return read_number(text, "" if known else self._doubt, known)
+        except AmbiguousNumber:
+            raise InputError(
+                f"Line {line} of {file} has {text!r} under {heading!r}, which is ambiguous. Save "
+                "the file with decimal points, and with no thousands separators."
+            ) from None
+        except ValueError:
+            raise InputError(
+                f"The column {heading!r} of {file} holds text ({text[:30]!r} in line {line}). "
+                "Make it plain numbers or remove it, or name it with --id, --target or --by."
+            ) from None

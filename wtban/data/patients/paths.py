@@ -49,8 +49,11 @@ def in_paths(paths: Sequence[str], labels: Sequence[str]) -> list[Naming]:
     parts = [path.replace("\\", "/").rpartition("/") for path in paths]
     folders = [split(folder) for folder, _, _ in parts]
     stems = [EXTENSION.sub("", name.lower()) for _, _, name in parts]
+    sure = _called_patients(SURE, folders, stems, labels)
+    if any(all(naming.ids) for naming in sure):  # no guess could add to it
+        return sure
     return [
-        *_called_patients(SURE, folders, stems, labels),
+        *sure,
         *_called_patients(LIKELY, folders, stems, labels),
         Naming(FOLDERS, _own_folders(folders, labels)),
         # Until labels are known, folders stand in for the classes.

@@ -1,0 +1,33 @@
+"""A study of one finding in a label file, from its options to its predictions."""
+
+import pytest
+
+from bench.study.options import read_options
+from wtban import InputError
+from wtban.data.sources import open_data
+
+
+def test_a_study_of_a_finding_resumes_and_predicts(simulate, predict, write_images, tmp_path):
+    films = write_images(tmp_path / "set" / "private_films", names="abc")
+    answers = {"a": "1.0", "b": "", "c": "-1.0"}
+    rows = [f"{f.stem},{answers[f.parent.name]},1.0,ward_7" for f in sorted(films.glob("*/*"))]
+    (file := tmp_path / "set" / "list.csv").write_text("\n".join(["scan,Edema,Mass,unit", *rows]))
+
+    def run(**given):
+        given = {"finding": "Edema", "where": ["unit=ward_7"], "test_size": 0.2} | given
+        data = open_data(file, read_options(given)).load(64)
+        return simulate(tmp_path / "study", data, **given)
+
+    run(images=films)
+    stored = (tmp_path / "study" / "study.json").read_text()
+    assert "private_films" not in stored and "ward_7" not in stored
+    run(images=films.rename(films.with_name("moved")))
+    with pytest.raises(InputError, match="holds another study: --where was"):
+        run(where=["Mass=1"])
+
+    table = predict(tmp_path / "study", file).table
+    assert table["label"].tolist() == ["Edema"] * 12 + ["not Edema"] * 12 + [""] * 12
+    file.write_text(
+        "\n".join(["image_id,Hernia", *(f"{f.stem},1" for f in file.parent.glob("*/a/*"))])
+    )
+    assert "label" not in predict(tmp_path / "study", file).table
