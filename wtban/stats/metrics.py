@@ -7,12 +7,17 @@ Key = tuple[str, int]  # metric, class
 
 
 def weighted_metrics(
-    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, ranking: bool = True
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    weights: np.ndarray,
+    ranking: bool = True,
+    folds: np.ndarray | None = None,
 ) -> dict[Key, np.ndarray]:
     """One value per row of `weights`, which is (draws, n).
 
     Each class is scored against the rest, and overall values are means over classes. Without
-    `ranking`, the slower AUC and AUPRC are left out.
+    `ranking`, the slower AUC and AUPRC are left out. Those two are means over `folds`, since the
+    probabilities of different fits are not comparable, and are NaN if no fold defines them.
     """
     n_classes = probabilities.shape[1]
     is_true, is_called = np.eye(n_classes)[labels], np.eye(n_classes)[probabilities.argmax(axis=1)]
@@ -26,17 +31,31 @@ def weighted_metrics(
         "f1": _ratio(2 * hits, true + called),
     }
     if ranking:
-        areas = [_areas(labels == c, probabilities[:, c], weights) for c in range(n_classes)]
-        by_class["auc"], by_class["auprc"] = np.transpose(areas, (1, 2, 0))
+        areas = [
+            [_areas(labels[f] == c, probabilities[f, c], weights[:, f]) for c in range(n_classes)]
+            for f in fold_rows(folds, len(labels))
+        ]
+        by_class["auc"], by_class["auprc"] = known_mean(np.transpose(areas, (2, 3, 1, 0)))
     metrics = {
         ("accuracy", OVERALL): hits.sum(axis=1) / total,
         ("balanced_accuracy", OVERALL): by_class["sensitivity"].mean(axis=1),
         ("brier", OVERALL): weights @ ((probabilities - is_true) ** 2).sum(axis=1) / (2 * total),
     }
     for name, values in by_class.items():
-        metrics[name, OVERALL] = values.mean(axis=1)
+        metrics[name, OVERALL] = known_mean(values)
         metrics |= {(name, c): values[:, c] for c in range(n_classes)}
     return metrics
+
+
+def fold_rows(folds: np.ndarray | None, n: int) -> list[np.ndarray]:
+    """A mask of the rows of each fold. A holdout is one fold."""
+    return [np.ones(n, bool)] if folds is None else [folds == fold for fold in np.unique(folds)]
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """The mean over the last axis of what is not NaN; unlike NumPy's, quiet if that is nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1)
 
 
 def reliability(labels: np.ndarray, probabilities: np.ndarray, bins: int = 10) -> np.ndarray:
@@ -61,14 +80,16 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
 
 
-def _areas(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """The area under the ROC curve, and average precision."""
+def _areas(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The area under the ROC curve, and average precision; NaN without both kinds of row."""
     order = np.argsort(-scores)
     ends_tie = np.append(np.diff(scores[order]) != 0, True)
     ranked = weights[:, order]
-    called = ranked.cumsum(axis=1)[:, ends_tie]
     hits = (ranked * positive[order]).cumsum(axis=1)[:, ends_tie]
-    gained, false = np.diff(hits, prepend=0), called - hits
+    false = (ranked * ~positive[order]).cumsum(axis=1)[:, ends_tie]
+    gained, called = np.diff(hits, prepend=0), hits + false
     pairs = (np.diff(false, prepend=0) * (hits - gained / 2)).sum(axis=1)
     precisions = (gained * _ratio(hits, called)).sum(axis=1)
-    return [_ratio(pairs, hits[:, -1] * false[:, -1]), _ratio(precisions, hits[:, -1])]
+    possible = hits[:, -1] * false[:, -1]
+    areas = [_ratio(pairs, possible), _ratio(precisions, hits[:, -1])]
+    return np.where(possible > 0, areas, np.nan)
