@@ -44,7 +44,9 @@ class Bootstrap:
     def draws(self, by_seed: np.ndarray, ranking: bool = True) -> dict[Key, np.ndarray]:
         """Metrics as (seeds, 1 + DRAWS), from probabilities as (seeds, n, classes). The first
         column is the test set as it is."""
-        each = [weighted_metrics(self.labels, p, self.weights, ranking, self.folds) for p in by_seed]
+        each = [
+            weighted_metrics(self.labels, p, self.weights, ranking, self.folds) for p in by_seed
+        ]
         return {key: np.array([metrics[key] for metrics in each]) for key in each[0]}
 
     def _over_seeds(self, draws: np.ndarray) -> np.ndarray:

@@ -91,7 +91,10 @@ def measure(studies):
     rows = []
     for y, folds, arms in studies:
         (a, true_a), (b, true_b), held = *arms[:2], folds == 0
-        pooled, holdout = Bootstrap(y, np.arange(len(y)), folds), Bootstrap(y[held], np.where(held)[0])
+        pooled, holdout = (
+            Bootstrap(y, np.arange(len(y)), folds),
+            Bootstrap(y[held], np.where(held)[0]),
+        )
         d, h = paired_bootstrap(pooled, a, b), paired_bootstrap(holdout, a[:, held], b[:, held])
         alone = pooled.estimates(a, ranking=False)[BALANCED]
         rows.append(
