@@ -16,7 +16,7 @@ from wtban.stats.intervals import LEVEL
 from wtban.stats.regression import Posterior, shrunken_regression
 
 FEW = 6  # a range with no more values is shown in full; a longer list of names has no interactions
-CURVE = np.array([1, 0.7, 0.35, 0.2, 0.1])  # the expected size of each Legendre polynomial
+CURVE = np.array([1, 0.8, 0.35, 0.12, 0.05])  # the expected size of each Legendre polynomial
 COLUMNS = ["parameter", "value", "effect", "ci_low", "ci_high"]
 
 
@@ -94,8 +94,9 @@ def _term(column: pd.Series, log: bool, categorical: bool) -> _Term:
         if categorical or len(values) <= FEW:
             trials, shown = np.searchsorted(values, numbers), np.arange(len(values))
         else:
-            scale, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
-            values = _rounded(back(np.linspace(*scale([min(numbers), max(numbers)]), 5)), values[0])
+            scale: Any = np.log if log else np.asarray
+            spaced = np.geomspace if log else np.linspace
+            values = _rounded(spaced(values[0], values[-1], 5), values[0])
             trials, shown = scale(numbers), scale(np.array(values, float))
         position = 2 * (np.append(trials, shown) - trials.min()) / np.ptp(trials) - 1
         degree = min(len(CURVE), given.nunique() - 1)
@@ -112,14 +113,14 @@ def _term(column: pd.Series, log: bool, categorical: bool) -> _Term:
 
 
 def _rounded(points: np.ndarray, example: float) -> list:
-    """With the fewest digits, from two, that keep them distinct and near where they were."""
+    """With the fewest digits, from two, that keep them near where they were and in their range."""
     if isinstance(example, int):
         points = np.unique(points.round())
     for digits in range(2, 18):
         short = np.array([float(f"{point:.{digits}g}") for point in points])
         if np.all(np.abs(short - points) <= np.gradient(points) / 10):
             break
-    return short.astype(type(example)).tolist()
+    return short.clip(points[0], points[-1]).astype(type(example)).tolist()
 
 
 def _blocks(terms: dict[Any, _Term], columns: dict[Any, np.ndarray]) -> list[np.ndarray]:

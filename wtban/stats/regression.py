@@ -51,6 +51,9 @@ def shrunken_regression(blocks: dict[tuple, np.ndarray], y: np.ndarray) -> Poste
             for names in blocks
         ]
         priors = (np.bincount(block, mean**2, len(blocks)) + expected) / (used + 1)
+    # The priors are only estimates, so add how far the fit moves with each (Kass and Steffey).
+    moves = covariance * (mean / priors[block]) @ np.eye(len(blocks))[block]
+    covariance += moves * (2 / (used + 1)) @ moves.T
     return Posterior(mean * np.sqrt(scale), covariance * scale, (1 - leverage).sum() + 1)
 
 

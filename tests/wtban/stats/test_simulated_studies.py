@@ -152,7 +152,7 @@ def test_noise_scores_chance_whatever_the_method(shape):
 
 
 def test_a_linear_model_of_noise_scores_chance():
-    """Its errors are the most dependent across folds: plain pooling covers under 90% here."""
+    """Its errors are the most dependent across folds, so plain pooling is too narrow here."""
     rng, y, covered = np.random.default_rng(0), np.arange(200) % 2, 0
     folds = np.arange(200) // 2 % FOLDS
     bootstrap = Bootstrap(y, np.arange(200), folds)
