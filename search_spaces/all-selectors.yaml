@@ -1,5 +1,5 @@
 # Every selector under one SVM, on images or on a table.
-trials: 156
+trials: 168
 image_size: 64  # 4,096 coefficients, which the slower selectors can manage
 refit_seeds: 2
 
@@ -14,6 +14,7 @@ parameters:
   ga_generations: 10
   ga_crossover: 0.7
   ga_mutation: 0.3
+  ga_fitness: [ridge, neighbours]
   model: svm
   svm_c: [1, 10]
 
@@ -27,6 +28,7 @@ arms:
   extra_trees: {selector: extra_trees}
   l1: {selector: l1, l1_c: {low: 0.002, high: 0.1, log: true}}
   rfe: {selector: rfe}
+  forward: {selector: forward}
   boruta: {selector: boruta}
   ga: {selector: ga}
   seeded_ga: {selector: seeded_ga}

@@ -67,6 +67,7 @@ arms:
   ga_cnn_as_published:
     <<: *published
     selector: ga
+    ga_operators: plain
     ga_fitness: cnn
     ga_fitness_epochs: 3
     ga_population: 20

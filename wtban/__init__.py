@@ -21,6 +21,7 @@ _NAMES = {
     "models.transfer": ["TransferClassifier"],
     "saving": ["load_model"],
     "selectors.anova": ["BonferroniAnova", "FdrAnova", "TopKAnova"],
+    "selectors.forward": ["ForwardSelector"],
     "selectors.genetic": ["GeneticSelector"],
     "selectors.mrmr": ["Mrmr"],
     "selectors.ranking": ["ExtraTrees", "MutualInformation", "ReliefF"],

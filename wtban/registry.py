@@ -30,6 +30,13 @@ def _selector(name: str, estimator: str, *parameters: Any, **more: Any) -> Step:
     return Step("selector", name, f"wtban.selectors.{estimator}", *parameters, **more)
 
 
+def _genetic(name: str, **fixed: str) -> Step:
+    parameters = _same("k") | _prefixed("ga", "population", "generations", "crossover", "mutation")
+    options = _prefixed("ga", "fitness", "fitness_epochs", "operators")
+    more = {"fixed": fixed, "unseeded": ("ga_operators",)}
+    return _selector(name, "genetic:GeneticSelector", parameters, options, **more)
+
+
 def _model(name: str, estimator: str, *parameters: Any, **more: Any) -> Step:
     more["gives"] = Kind.PROBABILITIES
     return Step("model", name, f"wtban.models.{estimator}", *parameters, **more)
@@ -42,8 +49,6 @@ def _network(name: str, **more: Any) -> Step:
 
 
 _ANOVA = "wtban.selectors.anova:anova"
-_GA = _same("k") | _prefixed("ga", "population", "generations", "crossover", "mutation")
-_GA_FITNESS = _prefixed("ga", "fitness", "fitness_epochs")
 _TRAINING = _same("dropout", "learning_rate", "batch_size", "epochs")
 
 _RANKING = {
@@ -91,8 +96,9 @@ STEPS = [
     ),
     _selector("bonferroni", "anova:BonferroniAnova", _same("alpha"), statistic=_ANOVA),
     _selector("top_k", "anova:TopKAnova", _same("k"), statistic=_ANOVA),
-    _selector("ga", "genetic:GeneticSelector", _GA, _GA_FITNESS),
-    _selector("seeded_ga", "genetic:GeneticSelector", _GA, _GA_FITNESS, fixed={"start": "anova"}),
+    _genetic("ga"),
+    _genetic("seeded_ga", start="anova"),
+    _selector("forward", "forward:ForwardSelector", _same("k")),
     _selector("random_k", "random:RandomSelector", _same("k")),
     _selector("fdr", "anova:FdrAnova", _same("alpha"), statistic=_ANOVA),
     _selector("mrmr", "mrmr:Mrmr", _same("k"), statistic=_ANOVA),

@@ -50,6 +50,8 @@ class Step:
     shared: bool = False  # keep the output for other trials
     # A function of (X, y, groups) that no parameter affects; `fit` takes its result.
     statistic: str | None = None
+    # Options that leave the step's seed alone, so that stored studies can gain them unchanged.
+    unseeded: tuple[str, ...] = ()
 
     @property
     def arguments(self) -> dict[str, str]:
@@ -81,6 +83,10 @@ class Step:
 
     def settings(self, params: Mapping[str, Value]) -> Params:
         return {name: params[name] for name in self.names(params)}
+
+    def seed_settings(self, params: Mapping[str, Value]) -> Params:
+        """The settings that the step's seed derives from."""
+        return {name: params[name] for name in self.names(params) if name not in self.unseeded}
 
     def build(self, params: Mapping[str, Value], seed: int = 0, after: Sequence[Any] = ()) -> Any:
         """`after` is the fitted steps before it."""

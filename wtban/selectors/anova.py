@@ -9,7 +9,7 @@ from scipy import sparse, special, stats
 from sklearn.utils import assert_all_finite
 
 from wtban.checks import Count
-from wtban.selectors.base import ColumnSelector, largest
+from wtban.selectors.base import ColumnSelector, largest, units
 from wtban.tiles import shifted_tiles
 
 
@@ -24,10 +24,9 @@ def anova(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Ano
     classes, labels = np.unique(y, return_inverse=True)
     average_repeats = None
     if groups is not None:
-        keys = np.unique(groups, return_inverse=True)[1] * len(classes) + labels
-        units, unit_of_row = np.unique(keys, return_inverse=True)
-        if len(units) < len(labels):
-            average_repeats, labels = _averaging(unit_of_row), units % len(classes)
+        first, unit_of_row = units(labels, groups)
+        if len(first) < len(labels):
+            average_repeats, labels = _averaging(unit_of_row), labels[first]
     counts = np.bincount(labels)
     df_between, df_within = len(classes) - 1, len(labels) - len(classes)
     if df_within < 1:

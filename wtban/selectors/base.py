@@ -17,6 +17,13 @@ def largest(scores: np.ndarray, k: int) -> np.ndarray:
     return np.argsort(-scores, kind="stable")[:k]
 
 
+def units(labels: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each unit, and each row's unit. A unit is the rows of one group and label.
+    Labels run from 0."""
+    owners = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return np.unique(owners * (labels.max() + 1) + labels, True, True)[1:]
+
+
 class ColumnSelector(SelectorMixin, BaseEstimator):
     """A selector whose `fit` calls `_read` and then `_keep`."""
 

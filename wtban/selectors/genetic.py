@@ -16,24 +16,36 @@ from wtban.data.splits import hold_out
 from wtban.models.network import NetworkClassifier
 from wtban.selectors.anova import anova
 from wtban.selectors.base import ColumnSelector, largest
+from wtban.selectors.explained_variance import ExplainedVariance
+from wtban.selectors.neighbour_fitness import NeighbourFitness
+from wtban.selectors.operators import GuidedOperators, PlainOperators
 from wtban.selectors.ridge_fitness import DIRECT_UP_TO, RidgeFitness
 from wtban.stats.scores import balanced_accuracy
 
 HELD_SHARE = 0.25
 TOURNAMENT = 3
 SEED_POOL = 3  # a seeded population is drawn from this many times k features
-MUTATED_SHARE = 20  # a mutation replaces one column in this many
+
+Fitness = Callable[[np.ndarray], list[float]]  # of each of (m, k) subsets
 
 
 class GeneticSelector(ColumnSelector):
-    """Evolve subsets of exactly k features (all, if there are fewer) with DEAP's `eaSimple`.
+    """Evolve subsets of exactly k features (all, if there are fewer) with DEAP.
 
-    Fitness is balanced accuracy on a quarter of the rows, held out by group: that of a ridge
-    classifier, or of a `NetworkClassifier` trained for `fitness_epochs`. Standardise the features
-    first. `crossover` is the chance that a pair mates, and `mutation` the chance that a subset has
-    5% of its features replaced. After `fit`, `fitness_` is the best score and `n_evaluations_`
-    the number of distinct subsets scored. With `start="anova"`, the first population is the k
+    `crossover` is the chance that a pair mates, and `mutation` the chance that a subset mutates.
+    With `operators="guided"`, a subset trades its weakest features for the most useful of its
+    mate's, or of a random draw, and the fittest subset always survives. With `"plain"`, crossover
+    and mutation act at random; standardise the features first.
+
+    The `"ridge"` fitness is the share of the labels' variance that a ridge fit explains or, with
+    plain operators, its balanced accuracy on a quarter of the rows, held out by group. `"dense"`
+    and `"cnn"` take that accuracy from a `NetworkClassifier` trained for `fitness_epochs`.
+    `"neighbours"` is the share of each row's nearest neighbours that have its label, and finds
+    features that matter only together. With `start="anova"`, the first population is the k
     features with the largest F, and draws from the largest 3k.
+
+    After `fit`, `fitness_` is the best score and `n_evaluations_` the number of distinct subsets
+    scored.
 
     >>> y = np.arange(80) % 2
     >>> X = np.random.default_rng(0).normal(size=(80, 6)) + 4 * np.outer(y, [0, 0, 1, 0, 0, 0])
@@ -49,9 +61,10 @@ class GeneticSelector(ColumnSelector):
         crossover: Probability = 0.7,
         mutation: Probability = 0.3,
         random_state: int | None = None,
-        fitness: Literal["ridge", "dense", "cnn"] = "ridge",
+        fitness: Literal["ridge", "neighbours", "dense", "cnn"] = "ridge",
         fitness_epochs: Count = 3,
         start: Literal["random", "anova"] = "random",
+        operators: Literal["guided", "plain"] = "guided",
     ) -> None:
         self.k = k
         self.population = population
@@ -62,33 +75,39 @@ class GeneticSelector(ColumnSelector):
         self.fitness = fitness
         self.fitness_epochs = fitness_epochs
         self.start = start
+        self.operators = operators
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """X is (n, features)."""
-        table, labels, groups = self._read(X, y, groups)
-        rng = np.random.default_rng(self.random_state)
-        fit, held = hold_out(labels, groups, HELD_SHARE, int(rng.integers(2**31)))
-        if not len(held):
-            raise ValueError("The GA needs a class with two samples (or groups) or more")
-        width = table.shape[1]
-        population = [
-            _Subset(np.sort(rng.choice(width, min(self.k, width), replace=False)))
-            for _ in range(self.population)
-        ]
-        if self.start == "anova":
-            # On the fitted rows, or the held ones would flatter these subsets.
-            ranked = anova(table[fit], labels[fit], None if groups is None else groups[fit]).scores
-            pool, k = largest(ranked, SEED_POOL * self.k), min(self.k, width)
-            drawn = (rng.choice(pool, k, replace=False) for _ in population[1:])
-            population = [_Subset(np.sort(columns)) for columns in (pool[:k], *drawn)]
-        fitness: Callable[[np.ndarray], list[float]]
-        if self.fitness == "ridge":
-            fitness = RidgeFitness(table, labels, fit, held)
+        guided = self.operators == "guided"
+        by_variance = guided and self.fitness == "ridge"
+        table, labels, groups = self._read(X, y, groups, check_finite=not by_variance)
+        rng, width = np.random.default_rng(self.random_state), table.shape[1]
+        k = min(self.k, width)
+        fitness: Fitness
+        guide: ExplainedVariance | NeighbourFitness | None
+        if by_variance or self.fitness == "neighbours":
+            first = self._first_population(table, labels, groups, slice(None), rng)
+            fitness = guide = (
+                ExplainedVariance(table, labels, groups, k)
+                if by_variance
+                else NeighbourFitness(table, labels, groups, rng)
+            )
         else:
-            seed = int(rng.integers(2**31))  # the same for every subset, so that they are paired
-            network = NetworkClassifier(self.fitness, epochs=self.fitness_epochs, random_state=seed)
-            fitness = partial(_network_fitness, network, table, labels, fit, held)
-        scores = self._evolve(population, fitness, rng)
+            fit, held = hold_out(labels, groups, HELD_SHARE, int(rng.integers(2**31)))
+            if not len(held):
+                raise ValueError("The GA needs a class with two samples (or groups) or more")
+            # The start and the guide see only the fitted rows, or the held ones would flatter them.
+            first = self._first_population(table, labels, groups, fit, rng)
+            fitness = self._held_out_fitness(table, labels, fit, held, rng)
+            guide = ExplainedVariance(table, labels, groups, k, fit) if guided else None
+        scores = self._evolve(
+            first,
+            fitness,
+            GuidedOperators(width, rng, guide.merits)
+            if guided and guide
+            else PlainOperators(width, rng),
+        )
         best = max(scores, key=scores.__getitem__)
         self.fitness_, self.n_evaluations_ = scores[best], len(scores)
         self._keep(np.frombuffer(best, np.int64))
@@ -96,37 +115,70 @@ class GeneticSelector(ColumnSelector):
 
     def warm_up(self) -> None:
         """Compile ahead of a timed `fit`."""
-        if self.fitness != "ridge":
-            return NetworkClassifier(self.fitness).warm_up()
         rows = np.arange(DIRECT_UP_TO + 2)
-        RidgeFitness(np.eye(len(rows), dtype=np.float32), rows % 2, rows[1:], rows[:1])(rows[None])
+        table = np.eye(len(rows), dtype=np.float32)
+        if self.fitness == "neighbours":
+            NeighbourFitness(table, rows % 2, None, np.random.default_rng(0))(rows[None])
+        elif self.fitness != "ridge":
+            NetworkClassifier(self.fitness).warm_up()
+        elif self.operators == "plain":
+            RidgeFitness(table, rows % 2, rows[1:], rows[:1])(rows[None])
+
+    def _first_population(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        rows: np.ndarray | slice,
+        rng: np.random.Generator,
+    ) -> list[np.ndarray]:
+        k = min(self.k, X.shape[1])
+        subsets = [rng.choice(X.shape[1], k, replace=False) for _ in range(self.population)]
+        if self.start == "anova":
+            ranked = anova(X[rows], y[rows], None if groups is None else groups[rows]).scores
+            pool = largest(ranked, SEED_POOL * k)
+            subsets = [pool[:k], *(rng.choice(pool, k, replace=False) for _ in subsets[1:])]
+        return [np.sort(subset) for subset in subsets]
+
+    def _held_out_fitness(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        fit: np.ndarray,
+        held: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Fitness:
+        if self.fitness not in ("dense", "cnn"):
+            return RidgeFitness(X, y, fit, held)
+        seed = int(rng.integers(2**31))  # the same for every subset, so that they are paired
+        network = NetworkClassifier(self.fitness, epochs=self.fitness_epochs, random_state=seed)
+        return partial(_network_fitness, network, X, y, fit, held)
 
     def _evolve(
-        self,
-        population: list["_Subset"],
-        fitness: Callable[[np.ndarray], list[float]],
-        rng: np.random.Generator,
+        self, first: list[np.ndarray], fitness: Fitness, operators: PlainOperators | GuidedOperators
     ) -> dict[bytes, float]:
-        """The score of every subset that came up."""
+        """The score of every subset that came up. With no elite, this is DEAP's `eaSimple`."""
         scores: dict[bytes, float] = {}
 
-        def score_generation(evaluate: Callable, subsets: list[_Subset]) -> Iterator:
-            new = {key: s.columns for s in subsets if (key := s.columns.tobytes()) not in scores}
+        def scored(subsets: list[_Subset]) -> list[_Subset]:
+            new = {s.key: s.columns for s in subsets if s.key not in scores}
             if new:
                 scores.update(zip(new, fitness(np.array(list(new.values()))), strict=True))
-            return map(evaluate, subsets)
+            for subset in subsets:
+                subset.fitness.values = (scores[subset.key],)
+            return subsets
 
         toolbox = base.Toolbox()
-        toolbox.register("map", score_generation)
-        toolbox.register("evaluate", lambda subset: (scores[subset.columns.tobytes()],))
-        toolbox.register("clone", _Subset.clone)
-        toolbox.register("mate", _mate, rng=rng)
-        toolbox.register("mutate", _mutate, width=self.n_features_in_, rng=rng)
-        toolbox.register("select", tools.selTournament, tournsize=TOURNAMENT)
-        with _seeded_random_module(int(rng.integers(2**31))):
-            algorithms.eaSimple(
-                population, toolbox, self.crossover, self.mutation, self.generations, verbose=False
-            )
+        toolbox.register("clone", lambda subset: _Subset(subset.columns))
+        toolbox.register("mate", _breed, operators.mate)
+        toolbox.register("mutate", _breed, operators.mutate)
+        population = scored([_Subset(columns) for columns in first])
+        with _seeded_random_module(int(operators.rng.integers(2**31))):
+            for _ in range(self.generations):
+                elite = tools.selBest(population, operators.elite)
+                parents = tools.selTournament(population, len(population) - len(elite), TOURNAMENT)
+                children = algorithms.varAnd(parents, toolbox, self.crossover, self.mutation)
+                population = elite + scored(children)
         return scores
 
 
@@ -149,31 +201,16 @@ class _Fitness(base.Fitness):
 
 
 class _Subset:
-    """Sorted columns. They are never changed in place, so clones can share them."""
+    """An individual, as DEAP wants it."""
 
-    def __init__(self, columns: np.ndarray, scores: tuple[float, ...] = ()) -> None:
+    def __init__(self, columns: np.ndarray) -> None:
         self.columns = columns.astype(np.int64, copy=False)
-        self.fitness = _Fitness(scores)
-
-    def clone(self) -> "_Subset":
-        return _Subset(self.columns, self.fitness.values)
+        self.key = self.columns.tobytes()
+        self.fitness = _Fitness()
 
 
-def _mate(a: _Subset, b: _Subset, rng: np.random.Generator) -> tuple[_Subset, _Subset]:
-    """Both children keep what the parents share, and the rest is dealt between them."""
-    common = np.intersect1d(a.columns, b.columns, assume_unique=True)
-    rest = rng.permutation(np.setxor1d(a.columns, b.columns, assume_unique=True))
-    first, second = (np.sort(np.concatenate([common, half])) for half in rest.reshape(2, -1))
-    return _Subset(first), _Subset(second)
-
-
-def _mutate(subset: _Subset, width: int, rng: np.random.Generator) -> tuple[_Subset]:
-    count = max(1, len(subset.columns) // MUTATED_SHARE)
-    kept = np.delete(subset.columns, rng.choice(len(subset.columns), count, replace=False))
-    free = np.ones(width, bool)
-    free[kept] = False
-    added = rng.choice(np.flatnonzero(free), count, replace=False)
-    return (_Subset(np.sort(np.concatenate([kept, added]))),)
+def _breed(operator: Callable[..., list[np.ndarray]], *parents: _Subset) -> list[_Subset]:
+    return [_Subset(child) for child in operator(*(parent.columns for parent in parents))]
 
 
 @contextmanager

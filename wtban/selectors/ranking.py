@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import mutual_info_classif
 
 from wtban.checks import Count
-from wtban.selectors.base import ColumnSelector, largest
+from wtban.selectors.base import ColumnSelector, largest, units
 
 NEIGHBOURS = 10
 TREES = 300
@@ -23,9 +23,7 @@ def relieff(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> n
     from fast_select import ReliefF
 
     if groups is not None:  # or a sample's nearest neighbours would be its own patient's
-        rows = np.sort(
-            np.unique(np.c_[np.unique(groups, return_inverse=True)[1], y], True, axis=0)[1]
-        )
+        rows = np.sort(units(np.unique(y, return_inverse=True)[1], groups)[0])
         X, y = X[rows], y[rows]
     neighbours = int(np.clip(np.bincount(y).min() - 1, 1, NEIGHBOURS))
     return (
