@@ -7,7 +7,7 @@ from wtban.selectors.base import units
 from wtban.selectors.factors import loadings
 from wtban.stats.scores import balanced_weights
 
-PENALTY = 64  # times k, or large subsets would fit the noise
+PENALTY = 6  # times k√k: a small subset must shun redundancy, and a large one must not fit noise
 
 
 class ExplainedVariance:
@@ -33,7 +33,7 @@ class ExplainedVariance:
         self._targets = int(y.max())  # the first factors are the contrasts between the classes
         shared = loadings(X, y, weights)
         noise = np.maximum(1 - np.einsum("ij,ij->i", shared, shared), 0)
-        self._signals = shared / np.sqrt(noise + PENALTY * k / len(first))[:, None]
+        self._signals = shared / np.sqrt(noise + PENALTY * k**1.5 / len(first))[:, None]
         self._identity = np.eye(shared.shape[1])
 
     def __call__(self, subsets: np.ndarray) -> list[float]:

@@ -26,6 +26,8 @@ def planted(n=300, width=40, seed=0):
         wtban.RidgeRfe(2),
         wtban.Boruta(rounds=12, random_state=0),
         wtban.GeneticSelector(2, 4, 1, random_state=0, start="anova"),
+        wtban.GeneticSelector(2, 4, 1, random_state=0, start="anova", operators="plain"),
+        wtban.ForwardSelector(2),
     ],
     ids=lambda selector: type(selector).__name__,
 )
