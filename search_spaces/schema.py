@@ -1,7 +1,7 @@
 """What a search space may hold."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from typing import Annotated, Any, Literal, Self
@@ -141,8 +141,7 @@ class Space(BaseModel):
 
     def first_values(self, arm: str) -> Params:
         """The first choice, or the low end, of each of the arm's parameters."""
-        domains = self.domains(arm).items()
-        return {name: d.low if isinstance(d, Range) else _options(d)[0] for name, d in domains}
+        return {name: choices(domain)[0] for name, domain in self.domains(arm).items()}
 
     def values(self, name: str) -> list[Value]:
         """Those that any arm lists for a parameter, or the ends of its range."""
@@ -162,15 +161,35 @@ class Space(BaseModel):
         return ((arm, step) for arm in self.arms for steps in self.pipelines(arm) for step in steps)
 
     def trials_per_arm(self, trials: int) -> dict[str, int]:
-        """Trials per arm. One with nothing to search gets one, and the others share the rest."""
-        searched = [arm for arm in self.arms if any(map(_is_choice, self._drawn_from(arm)))]
-        rest = trials - len(self.arms) + len(searched)
-        equal = {arm: len(range(n, rest, len(searched))) for n, arm in enumerate(searched)}
-        return dict.fromkeys(self.arms, 1) | equal
+        """Equal shares, but no arm gets more than it has settings to try; others take the rest."""
+        sizes, counts = {arm: self.size(arm) for arm in self.arms}, dict[str, int]()
+        while open_arms := [arm for arm in self.arms if arm not in counts]:
+            rest = trials - sum(counts.values())
+            equal = {arm: len(range(n, rest, len(open_arms))) for n, arm in enumerate(open_arms)}
+            counts |= {a: int(sizes[a]) for a in open_arms if sizes[a] <= max(1, equal[a])} or equal
+        return {arm: counts[arm] for arm in self.arms}
 
-    def _drawn_from(self, arm: str) -> list[Domain]:
-        domains, first = self.domains(arm), self.first_values(arm)
-        return [domains[name] for name in self.draw(arm, lambda name, _: first[name])]
+    def size(self, arm: str, roles: Iterable[str] = ROLES) -> float:
+        """How many different settings these steps of the arm have. It may be infinite."""
+        branches = self._branches(arm, roles)
+        return sum(math.prod(map(_count, domains.values())) for domains in branches)
+
+    def grid(self, arm: str, roles: Iterable[str]) -> Iterator[Params]:
+        """Each of those settings, if they are finite."""
+        for domains in self._branches(arm, roles):
+            for values in product(*map(choices, domains.values())):
+                yield dict(zip(domains, values, strict=True))
+
+    def _branches(self, arm: str, roles: Iterable[str]) -> Iterator[dict[str, Domain]]:
+        """For each choice of steps: those steps, and the domains of their parameters."""
+        domains = self.domains(arm)
+        present = [role for role in roles if role in domains]
+        for names in product(*(choices(domains[role]) for role in present)):
+            branch: dict[str, Domain] = {}
+            for role, name in zip(present, names, strict=True):
+                used = find_step(role, name, domains).names(domains)
+                branch |= {role: name} | {parameter: domains[parameter] for parameter in used}
+            yield branch
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:
@@ -226,10 +245,18 @@ def _options(domain: Any) -> list[Value]:
     return domain if isinstance(domain, list) else [domain]
 
 
-def _is_choice(domain: Domain) -> bool:
-    return (
-        domain.low != domain.high if isinstance(domain, Range) else len(set(_options(domain))) > 1
-    )
+def choices(domain: Domain) -> Sequence[Any]:
+    """Every value, or the ends of a range of fractions."""
+    if not isinstance(domain, Range):
+        return list(dict.fromkeys(_options(domain)))
+    if isinstance(domain.low, int) and isinstance(domain.high, int):
+        return range(domain.low, domain.high + 1)
+    return choices([domain.low, domain.high])
+
+
+def _count(domain: Domain) -> float:
+    is_continuous = isinstance(domain, Range) and isinstance(domain.low, float)
+    return math.inf if (count := len(choices(domain))) > 1 and is_continuous else count
 
 
 def _read_domain(step: Step, name: str, domain: Domain) -> Domain:

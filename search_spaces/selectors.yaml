@@ -3,7 +3,7 @@ trials: 200
 image_size: 128
 refit_seeds: 3
 margin: 0.02
-size_controls: {arm: ga, equal_k: [64, 256, 1024]}
+size_controls: {arm: ga, equal_k: [8, 16, 32, 64, 128, 256, 1024]}
 
 # Every arm shares these.
 parameters:
@@ -25,10 +25,10 @@ arms:
     alpha: {low: 1.0e-30, high: 0.05, log: true}
   top_k:
     selector: top_k
-    k: {low: 32, high: 16384, log: true}
+    k: {low: 8, high: 16384, log: true}
   ga:
     selector: ga
-    k: {low: 32, high: 4096, log: true}
+    k: {low: 8, high: 4096, log: true}
     ga_population: {low: 10, high: 40}
     ga_generations: {low: 5, high: 20}
     ga_crossover: {low: 0.5, high: 0.9}

@@ -16,6 +16,7 @@ from wtban import plugins
 from wtban.data.dataset import Samples
 from wtban.data.images import read_images, read_masks
 from wtban.errors import InputError, listed
+from wtban.formats import from_format_1
 from wtban.models.backend import use_one_cpu_thread
 from wtban.models.base import probabilities
 from wtban.pipeline import through
@@ -149,7 +150,7 @@ def load_model(folder: str | Path) -> SavedModel:
 def saved_params(folder: Path) -> Params | None:
     """Of the model in this folder, if there is a readable one."""
     with suppress(OSError, ValueError, KeyError):
-        return json.loads((folder / DESCRIPTION).read_bytes())["params"]
+        return _params(json.loads((folder / DESCRIPTION).read_bytes()))
     return None
 
 
@@ -162,13 +163,18 @@ def is_private(folder: Path) -> bool:
     return any(step.name == "svm" or plugins.is_import_path(step.name) for step in steps)
 
 
+def _params(description: dict[str, Any]) -> Params:
+    params = description["params"]
+    return from_format_1(params) if description["format"] == 1 else params
+
+
 def _load(folder: Path) -> SavedModel:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder} was written by a later release of wtban. Upgrade to open it.")
     files = (folder / f"{name}.py" for name in description["plugins"])
     plugins.install({file.stem: file.read_text(encoding="utf-8") for file in files})
-    params, estimators = description["params"], list[Any]()
+    params, estimators = _params(description), list[Any]()
     for step in chain_of(params):
         estimators.append(_load_step(step, params, estimators, folder / step.role))
     memory = Memory.load(folder, bool(description["columns"]), description["format"])

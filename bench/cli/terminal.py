@@ -23,7 +23,9 @@ from wtban.data.dataset import Dataset
 from wtban.errors import listed
 from wtban.saving import PRIVATE, is_private
 
+MOST_ADVICE = 3  # arms; the report has all
 TITLES = {
+    "equal_k": "Selectors at equal sizes, on test data (differences are from ANOVA, top_k)",
     "ranking": "Selectors, ranked (1 is best)",
     "subgroups": "Test scores by subgroup",
     "learning_curve": "Learning curves (means over folds, on test data)",
@@ -40,7 +42,8 @@ def show_data(console: Console, study: Study, data: Dataset, stored: Record | No
     splits = {split: sum(counts.values()) for split, counts in audit.counts[MAIN].items()}
     parts = ", ".join(f"{splits[s]} {s}" for s in ("train", "validation", "test") if s in splits)
     width = f" and {study.width} features" if study.width else ""
-    console.print(f"{len(data.labels)} {study.noun}{width} of {listed(study.classes)}: {parts}.")
+    parts = f": {parts}" * ("test" in splits)  # with outer folds, each has its own
+    console.print(f"{len(data.labels)} {study.noun}{width} of {listed(study.classes)}{parts}.")
     if study.synthetic:
         console.print(SYNTHETIC, style="yellow")
     for fact in data.notes + describe_reading(study) + describe_splits(study):
@@ -96,6 +99,9 @@ def show_results(console: Console, results: Results) -> None:
     for name, title in (TITLES | titles).items():
         if name in tables:
             show_table(console, title, tables[name])
+    if advice := list(results.advice.values())[:MOST_ADVICE]:
+        console.print("\nSettings (points of validation score, with 95% intervals)", style="bold")
+        console.print(*advice, sep="\n")
     console.print()
     for sentence in results.verdict:
         console.print(sentence, style="bold")

@@ -12,13 +12,16 @@ from scipy.sparse.csgraph import connected_components
 from bench.record.arrays import Arrays, DamagedArrays
 from bench.record.entries import Regrouping
 from bench.record.folder import ARRAYS, Record
+from bench.record.formats import space_from_1
 from bench.study.description import Study
 from bench.study.options import Options, Protocol, flag
 from bench.study.splits import Splits, splits_table
-from bench.study.splitting import make_splits
+from bench.study.splitting import TEST_SIZE, make_splits
+from search_spaces import Space, built_in_spaces
 from wtban.data.audit import audit
 from wtban.data.dataset import Dataset
 from wtban.errors import InputError, listed
+from wtban.formats import from_format_1
 from wtban.seeds import digest
 
 MAY_CHANGE = {"trials", "trial_hours"}  # of a space
@@ -35,20 +38,27 @@ def default_folder(options: Options, study: Study) -> Path:
         "arms": study.arms,
         "replay": [job.model_dump(exclude_defaults=True) for job in study.replay or []],
     }
-    tag = digest(str(data), identity)[:6]
-    return Path("studies") / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:60]}-{tag}"
+    start = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
+    folder = Path("studies") / f"{start}-{digest(str(data), identity)[:6]}"
+    # An earlier release may have named it after a built-in space that has changed since.
+    for other in () if folder.exists() else sorted(folder.parent.glob(f"{start}-??????")):
+        with suppress(InputError):
+            if (old := Record(other).study).began_in_format and not _changes(old, study, options):
+                return other
+    return folder
 
 
 def resume(record: Record, asked: Study, options: Options, data: Dataset) -> Splits:
     """The stored study's own splits. `data` gets that study's groups in place of today's."""
-    if changes := _changes(record.study, asked):
+    if changes := _changes(record.study, asked, options):
         raise _another_study(record, changes)
-    todays_groups = data.groups
+    todays_groups, stored = data.groups, record.study
+    may_fold = not stored.replay and stored.began_in_format != 1
     try:
         data.groups = record.arrays.groups
     except DamagedArrays:
-        _restore_arrays(record, data, make_splits(data, options, record.study.space))
-    splits = make_splits(data, options, record.study.space)
+        _restore_arrays(record, data, make_splits(data, options, stored.space, may_fold))
+    splits = make_splits(data, options, stored.space, may_fold)
     if not record.arrays.splits_like(Arrays.of(data, splits)):
         raise _another_study(record, ["the given splits or the subgroups differ"])
     record.upgrade()
@@ -57,7 +67,9 @@ def resume(record: Record, asked: Study, options: Options, data: Dataset) -> Spl
     return splits
 
 
-def _changes(old: Study, new: Study) -> list[str]:
+def _changes(old: Study, new: Study, options: Options) -> list[str]:
+    if old.began_in_format == 1:
+        new = _as_in_format_1(new, old, options.space in built_in_spaces())
     changes = [
         f"{flag(name)} was {before} and is now {after}"
         for name in Protocol.model_fields
@@ -76,6 +88,23 @@ def _changes(old: Study, new: Study) -> list[str]:
     if old.fingerprint != new.fingerprint and not (old.synthetic and new.synthetic):
         changes.append(f"its {old.noun}, labels or masks differ from those that are read now")
     return changes
+
+
+def _as_in_format_1(new: Study, old: Study, is_built_in: bool) -> Study:
+    """What the same command meant then. A built-in space has been revised, and the old one holds
+    if the options that shape it are the same."""
+    space = Space.as_stored(space_from_1(new.space.model_dump()))
+    if (
+        is_built_in
+        and set(old.space.arms) <= set(space.arms)
+        and all(old.space.values(name) == space.values(name) for name in ("backbone", "region"))
+    ):
+        space = old.space
+    protocol = new.protocol.model_copy(update={"test_size": new.protocol.test_size or TEST_SIZE})
+    jobs = [
+        job.model_copy(update={"params": from_format_1(job.params)}) for job in new.replay or []
+    ]
+    return new.model_copy(update={"space": space, "protocol": protocol, "replay": jobs or None})
 
 
 def _space_by_name(study: Study) -> dict[str, object]:

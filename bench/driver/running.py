@@ -43,12 +43,12 @@ def run_study(*, quiet: bool = False, **keywords: Any) -> Results | None:
         allotment = allot(pool, options, space, source, backbones.files)
         with console.status(f"Reading {len(source)} samples"):
             data = source.load(space.image_size, masks_wanted(space, replay))
-        splits = make_splits(data, options, space)
+        splits = make_splits(data, options, space, may_fold=not replay)
         study = describe_study(options, space, data, splits, replay, scaled_down)
         folder = options.out or default_folder(options, study)
         with _naming_a_full_disk(folder), locked(folder):
             record, splits = open_record(folder, study, options, data, splits)
-            show_data(console, record.study if record else study, data, record)
+            show_data(console, study := record.study if record else study, data, record)
             if not record or options.dry_run:
                 show_dry_run(console, study, options.trial_count(space.trials), allotment, folder)
                 return None

@@ -194,7 +194,7 @@ class Chain:
         )
 
     def _build(self, step: Step, after: list[Any] | None = None) -> Any:
-        seed = derive_seed(*self._seed, step.name, step.settings(self._params))
+        seed = derive_seed(*self._seed, step.name, step.seed_settings(self._params))
         return step.build(self._params, seed, after or [])
 
     def _key(self, count: int, held: bool = True) -> str:

@@ -14,7 +14,7 @@ import sklearn
 from bench.execution import Outage
 from bench.execution.cache import Cache, uncached
 from bench.execution.chain import Chain, Partition, Stage
-from bench.execution.outcomes import describe, over_folds, selection, top_features
+from bench.execution.outcomes import describe, feature_names, over_folds, selection
 from bench.execution.pilot import extrapolate
 from bench.record.entries import OUT_OF_MEMORY, Outcome, Pause, Trial, outcome_of
 from bench.study.description import Study
@@ -24,7 +24,7 @@ from wtban.data.dataset import Dataset, Samples
 from wtban.data.splits import hold_out
 from wtban.registry import chain_of
 from wtban.saving import SavedModel
-from wtban.seeds import derive_seed
+from wtban.seeds import derive_seed, digest
 from wtban.stats.scores import balanced_accuracy
 from wtban.steps import Params
 from wtban.training.memory import Memory
@@ -55,13 +55,18 @@ class Executor:
             when_warm()
             started = time.perf_counter()
             # Decoding made every value finite, and checking again would read each table twice.
-            with sklearn.config_context(assume_finite=all(s.is_ours for s in chain_of(job.params))):
+            steps = [step for params in job.pipelines for step in chain_of(params)]
+            with sklearn.config_context(assume_finite=all(step.is_ours for step in steps)):
                 if job.kind in ("trial", "threshold"):
                     outcome = self._validate(job, done, cache)
                 elif job.kind == "resample":
                     outcome = self._resample(job, cache)
                 elif job.kind == "pilot":
                     outcome = self._pilot(job)
+                elif job.alternatives:
+                    chosen = job.model_copy(update={"params": self._choose(job, cache)})
+                    refit, _ = self._refit(chosen, cache)
+                    outcome = refit.model_copy(update={"job": job, "chosen": chosen.params})
                 else:
                     outcome, files = self._refit(job, cache)
         except Outage:
@@ -76,10 +81,11 @@ class Executor:
 
     def _warm_up(self, job: Job) -> None:
         """Keep imports and compilation out of the timings."""
-        for step in chain_of(job.params):
-            if step.name not in self._warm:
-                step.build_warm(job.params)
-                self._warm.add(step.name)
+        for params in job.pipelines:
+            for step in chain_of(params):
+                if step.name not in self._warm:
+                    step.build_warm(params)
+                    self._warm.add(step.name)
 
     def _validate(self, job: Job, done: list[Trial], cache: Cache) -> Trial | Pause:
         folds = list(done)
@@ -113,6 +119,16 @@ class Executor:
         score = balanced_accuracy(truth, stage.held.argmax(axis=1))
         return describe(job, stage, val_balanced_accuracy=score, probabilities=stage.held.tolist())
 
+    def _choose(self, job: Job, cache: Cache) -> Params:
+        """The job's best pipeline on validation data, found once for all its seeds."""
+
+        def score(params: Params) -> float:
+            trial = Job(kind="trial", task=job.task, arm=job.arm, params=params)
+            folds = (self._fold(trial, *fold, cache, []) for fold in self._splits[job.task].folds)
+            return sum(fold.val_balanced_accuracy or 0 for fold in folds)
+
+        return cache(digest(job.task, job.pipelines), lambda: max(job.pipelines, key=score))
+
     def _refit(self, job: Job, cache: Cache) -> tuple[Outcome, dict[str, bytes]]:
         """A task that does not refit gets its trial's own model, which saw validation rows only
         to choose an epoch."""
@@ -133,10 +149,8 @@ class Executor:
         more: dict[str, Any] = {
             "train_accuracy": float(np.mean(predicted == self._labels(job, fit)))
         }
-        if job.kind == "finalist" and split.task.chooses_winner:
-            more |= selection(job, stage) | {
-                "top_features": top_features(stage, self._data.columns)
-            }
+        if job.kind == "finalist" and split.task.chooses_winner and not job.number:
+            more |= selection(job, stage) | feature_names(job, stage, self._data.columns)
         outcome = describe(job, stage, probabilities=stage.held[len(validation) :].tolist(), **more)
         return outcome, self._save(job, stage, split.development) if job.save else {}
 

@@ -33,14 +33,22 @@ def selection(job: Job, stage: Stage) -> dict[str, Any]:
     return {"selected": np.flatnonzero(support).tolist(), "candidates": len(support)}
 
 
-def top_features(stage: Stage, columns: list[str] | None) -> dict[str, float]:
-    selector = next((e for e in stage.estimators if isinstance(e, AnovaSelector)), None)
-    extractor = next((e for e in stage.estimators if isinstance(e, ImageExtractor)), None)
-    names = getattr(extractor, "get_feature_names_out", lambda: columns)()
-    if selector is None or names is None or len(names) != len(selector.scores_):
+def feature_names(job: Job, stage: Stage, columns: list[str] | None) -> dict[str, Any]:
+    """Of those that were selected and, if that was by F, of the largest."""
+    if not hasattr(selector := _selector(job, stage), "get_support"):
         return {}
-    scores = np.nan_to_num(selector.scores_)  # JSON has no infinity
-    return {str(names[column]): float(scores[column]) for column in largest(scores, TOP_FEATURES)}
+    extractor = next((e for e in stage.estimators if isinstance(e, ImageExtractor)), None)
+    names, kept = (
+        getattr(extractor, "get_feature_names_out", lambda: columns)(),
+        selector.get_support(),
+    )
+    if names is None or len(names) != len(kept):
+        names = [f"feature {number + 1}" for number in range(len(kept))]
+    names = np.asarray(names, str)[kept].tolist()
+    # JSON has no infinity.
+    scores = np.nan_to_num(selector.scores_[kept] if isinstance(selector, AnovaSelector) else [])
+    top = {names[index]: float(scores[index]) for index in largest(scores, TOP_FEATURES)}
+    return {"names": names, "top_features": top}
 
 
 def _has_constant_scores(job: Job, stage: Stage) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from bench.study.jobs import Job
+from wtban.steps import Params
 
 STAGES = "features", "select", "train"
 # How the reason begins when a job failed for a cause that may pass.
@@ -56,6 +57,7 @@ class Threshold(Trial):
 class Refit(Outcome):
     """A control, or a selector at a set size, fitted on training and validation rows."""
 
+    chosen: Params | None = None  # where the job had alternatives
     train_accuracy: float | None = None
     probabilities: list[list[float]] = []  # of the test rows, in order
 
@@ -70,7 +72,8 @@ class Selection(Outcome):
 class Finalist(Refit, Selection):
     """An arm's best trial, refitted."""
 
-    top_features: dict[str, float] = {}  # the largest F statistics, by name
+    names: list[str] = []  # of those selected
+    top_features: dict[str, float] = {}  # the largest F statistics among them, by name
 
 
 class Pause(BaseModel):

@@ -12,12 +12,13 @@ from filelock import FileLock, Timeout
 
 from bench.record.arrays import Arrays
 from bench.record.entries import Entry, Finals, Outcome, Pause, Regrouping, Run, Trial, to_json
-from bench.record.formats import FORMAT, read_entry, read_study, write_study
+from bench.record.formats import FORMAT, read_log, read_study, write_study
 from bench.study.description import Study
 from bench.study.jobs import Job
 from wtban.errors import InputError
 from wtban.files import write_durably
 from wtban.saving import saved_params
+from wtban.stats.choice import choose_trial
 from wtban.steps import Params
 
 STUDY, ARRAYS, LOG, LOCK = "study.json", "data.npz", "record.jsonl", ".lock"
@@ -34,15 +35,13 @@ class Record:
         self.regrouping = Regrouping()
         self.setbacks: list[Outcome] = []  # even those that a later try made good
         self.retries: dict[str, Job] = {}
-        self.damaged_lines = 0  # their jobs count as not yet run
         # A line counts once its newline is written; a crash may have left half of one.
         *lines, _ = ((folder / LOG).read_bytes() if (folder / LOG).exists() else b"").split(b"\n")
         self._size = sum(len(line) + 1 for line in lines)
-        for line in filter(bytes.strip, lines):
-            try:
-                self._remember(read_entry(line))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                self.damaged_lines += 1
+        entries = read_log(filter(bytes.strip, lines))
+        self.damaged_lines = sum(entry is None for entry in entries)  # their jobs are run again
+        for entry in filter(None, entries):
+            self._remember(entry)
 
     @classmethod
     def create(cls, folder: Path, study: Study, arrays: Arrays) -> "Record":
@@ -80,8 +79,13 @@ class Record:
         ]
         return sorted(found, key=lambda outcome: outcome.job.number)
 
-    def best_trial(self, task: str, arm: str | None = None) -> Trial | None:
-        return next(iter(best_first(self.trials(task, arm))), None)
+    def best_trial(self, task: str, arm: str) -> Trial | None:
+        """The one to refit. On a small validation set, that need not be the luckiest."""
+        if not (ranked := best_first(self.trials(task, arm))) or self.study.began_in_format == 1:
+            return next(iter(ranked), None)
+        groups = len(set(self.arrays.groups[self.arrays.validation[task]]))
+        scores = [trial.val_balanced_accuracy or 0 for trial in ranked]
+        return ranked[choose_trial(scores, [trial.n_features or 0 for trial in ranked], groups)]
 
     def has_model_of(self, params: Params) -> bool:
         """Whether model/ holds this pipeline. An earlier winner stays until it is replaced."""

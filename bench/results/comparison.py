@@ -1,7 +1,5 @@
 """Tables of test scores."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 
@@ -67,17 +65,6 @@ def balanced_estimate(scored: Scored, row: Row) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     estimates = scored.bootstrap.estimates(row.probabilities, ranking=False)
     return estimates["balanced_accuracy", OVERALL]
-
-
-def equal_k_table(scored: Scored) -> pd.DataFrame:
-    cells: dict[tuple, list] = defaultdict(list)
-    for outcome in scored.of_kind("equal_k"):
-        cells[outcome.job.params["k"], outcome.job.arm].append(outcome)
-    rows = []
-    for k, selector in sorted(cells, key=lambda cell: cell[0]):
-        row = scored.row(cells[k, selector])
-        rows.append((k, selector, *balanced_estimate(scored, row), _costs(row)["select_s"]))
-    return pd.DataFrame(rows, columns=["k", "selector", *SCORES[1:4], "select_s"])
 
 
 def operating_point_table(scored: Scored) -> pd.DataFrame:

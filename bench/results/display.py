@@ -18,26 +18,35 @@ HEADINGS = {
     "p_bonferroni": "p (Bonferroni)",
     "p_nemenyi": "p (Nemenyi)",
     "difference": "Difference (points)",
+    "difference_low": "Its 95% interval",
+    "f": "F",
     "features_s": "Extract (s)",
     "features_cpu_s": "Extract CPU (s)",
 }
+INTERVALS = {"ci_low": "ci_high", "difference_low": "difference_high"}
+SIGNED = "difference", "effect"
 DECIMALS = {"test_auc": 3, "stability": 2, "cost_ratio": 2, "threshold": 3, "auc": 3}
 DECIMALS |= {"f": 1, "h": 1, "u": 1, "mean_rank": 2, "rank_difference": 2}
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """Text cells under plain headings. Floats are percentages except in named columns."""
-    shown = {}
+    columns = {}
     for name, column in table.items():
-        if name == "ci_high" or (name == "task" and column.nunique() == 1):
+        if name in INTERVALS.values() or (name == "task" and column.nunique() == 1):
             continue
-        if name == "ci_low":
-            form = "{:+.1f} to {:+.1f}" if "difference" in table else "{:.1f}–{:.1f}"
-            cells = [form.format(*ends) for ends in table[["ci_low", "ci_high"]].to_numpy() * 100]
+        if name in INTERVALS:
+            before = table.columns[table.columns.get_loc(name) - 1]
+            form = "{:+.1f} to {:+.1f}" if before in SIGNED else "{:.1f}–{:.1f}"
+            cells = [
+                form.format(*ends) for ends in table[[name, INTERVALS[name]]].to_numpy(float) * 100
+            ]
+        elif name == "value" and "parameter" in table:  # a setting, not a score
+            cells = list(map(shown, column))
         else:
             cells = [_cell(name, value) for value in column.astype(object)]
-        shown[heading(name)] = pd.Series(cells, column.index, str).mask(column.isna(), "")
-    return pd.DataFrame(shown)
+        columns[heading(name)] = pd.Series(cells, column.index, str).mask(column.isna(), "")
+    return pd.DataFrame(columns)
 
 
 def heading(name: str) -> str:
@@ -54,6 +63,14 @@ def _cell(name: str, value: object) -> str:
         return f"{value:.2f}" if value < 10 else f"{value:.1f}"
     if name.startswith("p_"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    if name == "difference":
+    if name in SIGNED:
         return f"{value * 100:+.1f}"
     return f"{value:.{DECIMALS[name]}f}" if name in DECIMALS else f"{value:.1%}"
+
+
+def shown(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2g} times" if ratio < 10 else f"{ratio:,.0f} times"

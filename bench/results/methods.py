@@ -21,8 +21,10 @@ def describe_splits(study: Study) -> list[str]:
         found.append("The data's own test set is kept.")
     if test_sets:
         found[-1] += " It is run once more on all the data, for the saved model."
+    if (folds := max(task.folds for task in study.tasks.values())) > 1:
+        found.append(f"Each trial is validated in {folds} folds.")
     sizes = sorted({task.size for task in study.tasks.values() if task.size})
-    if "validation" in study.own_splits and not (protocol.folds or sizes):
+    if "validation" in study.own_splits and not (folds > 1 or sizes):
         found.append(
             f"Its own validation set is kept if it has {LEAST_GIVEN_VALIDATION:.0%} of each class, "
             "and otherwise joins the training data before one is drawn."

@@ -1,60 +1,53 @@
 """Paired comparisons: the arms with each other, and the winner with each control."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from bench.results.scored import Row, Scored
-from wtban.stats.intervals import LEVEL
-from wtban.stats.paired import Difference, corrected_resampled_t, paired_bootstrap
-from wtban.stats.scores import balanced_accuracy
+from bench.study.controls import MATCHED
+from wtban.stats.paired import Difference, holm, paired_bootstrap
 
 COLUMNS = ["first", "second", "difference", "ci_low", "ci_high", "p_holm", "cost_ratio", "verdict"]
 
 
-def pairs_table(scored: Scored) -> pd.DataFrame:
-    """The winner comes first. Holm's adjustment is made among arms, and among controls."""
+def paired_differences(scored: Scored) -> dict[tuple[str, str], Difference]:
+    """The winner comes first. The arms are one family, and the controls another."""
     everything = scored.arms | scored.controls
     rows = {name: row for name, row in everything.items() if row.probabilities is not None}
-    winner = scored.winner and scored.winner.job.arm
+    winner, sizes = scored.winner and scored.winner.job.arm, scored.record.study.space.size_controls
     arms = sorted((arm for arm in scored.arms if arm in rows), key=lambda arm: arm != winner)
-    families = [
-        list(combinations(arms, 2)),
-        [(arm, name) for arm in arms if arm == winner for name in scored.controls if name in rows],
-    ]
-    table = []
-    for pairs in filter(None, families):
-        differences = [_difference(scored, rows[a], rows[b]) for a, b in pairs]
-        adjusted = multipletests([d.p_value for d in differences], method="holm")[1]
-        for (a, b), difference, p_holm in zip(pairs, differences, adjusted, strict=True):
-            ratio = rows[a].mean(lambda fit: fit.cost_s) / rows[b].mean(lambda fit: fit.cost_s)
-            verdict = judge(difference, p_holm, scored.record.study.space.margin)
-            table.append(
-                (a + scored.suffix, b + scored.suffix, *difference[:3], p_holm, ratio, verdict)
-            )
+    controls = [(arm, name) for arm in arms if arm == winner for name in scored.controls]
+    controls += [(arm, MATCHED) for arm in arms if sizes and arm == sizes.arm != winner]
+    found: dict[tuple[str, str], Difference] = {}
+    for pairs in list(combinations(arms, 2)), [pair for pair in controls if pair[1] in rows]:
+        found.update(
+            zip(pairs, compare(scored, [(rows[a], rows[b]) for a, b in pairs]), strict=True)
+        )
+    return found
+
+
+def compare(scored: Scored, family: Sequence[tuple[Row, Row]]) -> list[Difference]:
+    """First minus second, with intervals and p-values that allow for the whole family."""
+    differences = []
+    for a, b in family:
+        assert a.probabilities is not None and b.probabilities is not None
+        differences.append(paired_bootstrap(scored.bootstrap, a.probabilities, b.probabilities))
+    return holm(differences)
+
+
+def pairs_table(scored: Scored, differences: dict[tuple[str, str], Difference]) -> pd.DataFrame:
+    rows, table = scored.arms | scored.controls, []
+    for (a, b), difference in differences.items():
+        ratio = rows[a].mean(lambda fit: fit.cost_s) / rows[b].mean(lambda fit: fit.cost_s)
+        verdict = judge(difference, scored.record.study.space.margin)
+        table.append((a + scored.suffix, b + scored.suffix, *difference[:4], ratio, verdict))
     return pd.DataFrame(table, columns=COLUMNS)
 
 
-def judge(difference: Difference, p_holm: float, margin: float) -> str:
+def judge(difference: Difference, margin: float) -> str:
+    """From the interval alone, so that the two cannot disagree."""
     if -margin < difference.low and difference.high < margin:
         return "equivalent"
-    if p_holm < 1 - LEVEL:
-        return "better" if difference.value > 0 else "worse"
-    return "inconclusive"
-
-
-def _difference(scored: Scored, a: Row, b: Row) -> Difference:
-    assert a.probabilities is not None and b.probabilities is not None
-    if not scored.nested:
-        return paired_bootstrap(scored.bootstrap, a.probabilities, b.probabilities)
-    by_fold = _fold_scores(scored, a.probabilities) - _fold_scores(scored, b.probabilities)
-    return corrected_resampled_t(by_fold, scored.bootstrap.balanced_size())
-
-
-def _fold_scores(scored: Scored, by_seed: np.ndarray) -> np.ndarray:
-    folds = [scored.test_set_of_sample == name for name in scored.tests]
-    predictions = by_seed.argmax(axis=2)
-    scores = [[balanced_accuracy(scored.labels[f], p[f]) for f in folds] for p in predictions]
-    return np.mean(scores, axis=0)
+    return "better" if difference.low > 0 else "worse" if difference.high < 0 else "inconclusive"

@@ -46,7 +46,9 @@ class Scored:
         self.samples = np.concatenate(list(self.tests.values()))
         self.test_set_of_sample = np.repeat(list(self.tests), list(map(len, self.tests.values())))
         self.labels = study.tasks[deciding].renumber(record.arrays.labels[self.samples])
-        self.bootstrap = Bootstrap(self.labels, record.arrays.groups[self.samples])
+        self.bootstrap = Bootstrap(
+            self.labels, record.arrays.groups[self.samples], self.test_set_of_sample
+        )
         finalists = self.by_arm("finalist")
         self.arms = {arm: self.row(finalists[arm]) for arm in study.arms}
         self.controls = {name: self.row(found) for name, found in self.by_arm("control").items()}

@@ -68,13 +68,20 @@ def selectors_table(found: list[KeptFeatures], findings: np.ndarray | None) -> p
     return pd.DataFrame(rows)
 
 
-def top_features_table(scored: Scored) -> pd.DataFrame:
-    """On the training data of the winner, or else of the first arm that selects by ANOVA."""
-    named = [outcome for outcome in scored.of_kind("finalist") if outcome.top_features]
-    named.sort(key=lambda outcome: not scored.winner or outcome.job.arm != scored.winner.job.arm)
-    return pd.DataFrame(
-        list(named[0].top_features.items()) if named else [], columns=["feature", "f"]
-    )
+def selected_features_table(scored: Scored) -> pd.DataFrame:
+    """Each arm's own, with the share of resamples that chose them too, the steadiest first."""
+    tables, resamples = [], scored.by_arm("resample")
+    for fit in scored.of_kind("finalist"):
+        if (fit.job.task, fit.job.number) != (MAIN, 0):
+            continue
+        subsets = [each.selected for each in resamples[fit.job.arm] if each.status != "failed"]
+        table = pd.DataFrame({"arm": fit.job.arm, "feature": fit.names or list(fit.top_features)})
+        table["chosen"] = np.nan  # format 1 named only the largest F, without their places
+        if fit.names and subsets:
+            table["chosen"] = np.mean([np.isin(fit.selected, s) for s in subsets], axis=0)
+        table["f"] = table["feature"].map(fit.top_features).astype(float)
+        tables.append(table.sort_values(["chosen", "f"], ascending=False, kind="stable"))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["arm"])
 
 
 def ranking_table(

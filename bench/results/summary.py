@@ -1,7 +1,7 @@
 """Everything that is derived from a record, and the files that it goes into."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -11,16 +11,18 @@ from bench.results import comparison, verdict
 from bench.results.card import write_model_card
 from bench.results.curves import curve_tables
 from bench.results.display import readable
+from bench.results.effects import Effects, describe_advice, estimate_effects
+from bench.results.equal_k import equal_k_table, equal_k_verdict
 from bench.results.export import latex, markdown, write_csv
-from bench.results.pairs import pairs_table
+from bench.results.pairs import paired_differences, pairs_table
 from bench.results.paper_tables import paper_table
 from bench.results.scored import Scored, last_scored
 from bench.results.selections import (
     KeptFeatures,
     ranking_table,
+    selected_features_table,
     selections,
     selectors_table,
-    top_features_table,
 )
 from bench.results.subgroups import subgroups_table
 from bench.results.trials import search_table, timing_table, trials_table
@@ -28,7 +30,8 @@ from bench.results.warnings import warnings
 from wtban.files import write_durably
 
 HEADLINE_FILES = ("trials", "comparison", "test_predictions")  # the others go in tables/
-LONG_TABLES = ("trials", "test_predictions", "learning_curve_runs")  # CSV only
+LONG_TABLES = ("trials", "test_predictions", "learning_curve_runs", "selected_features")  # CSV only
+TOP_FEATURES = 10  # of each arm
 
 
 @dataclass(repr=False)
@@ -39,8 +42,15 @@ class Results:
     tables: dict[str, pd.DataFrame]
     verdict: list[str]
     warnings: list[str]
-    panels: list[Scored]  # one for each set of classes, once the test set is scored
-    selections: list[KeptFeatures]
+    effects: Effects | None = None
+    panels: list[Scored] = field(default_factory=list)  # one for each set of classes, once scored
+    selections: list[KeptFeatures] = field(default_factory=list)
+
+    @property
+    def advice(self) -> dict[str, str]:
+        """For each arm, which settings to use."""
+        found = self.effects.advice if self.effects else {}
+        return {arm: describe_advice(arm, advice) for arm, advice in found.items() if advice}
 
     @property
     def scored(self) -> Scored | None:
@@ -72,31 +82,40 @@ def summarise(record: Record) -> Results:
         "timing": timing_table(record),
     }
     if record.study.replay:
-        return Results(record, tables, [], warnings(record, []), [], [])
+        return Results(record, tables, [], warnings(record, []))
+    if len((effects := estimate_effects(record)).table):
+        tables["effects"] = effects.table
     if not (panels := last_scored(record)):
         tables["comparison"] = comparison.untested_comparison(record)
-        return Results(record, tables, [verdict.UNTESTED], warnings(record, []), [], [])
-    scored, found, pairs = panels[0], selections(panels[0]), list(map(pairs_table, panels))
+        return Results(record, tables, [verdict.UNTESTED], warnings(record, []), effects)
+    scored, differences = panels[0], list(map(paired_differences, panels))
+    found, kept, equal_k = (
+        selections(scored),
+        selected_features_table(scored),
+        equal_k_table(scored),
+    )
     headlines, metrics = map(_joined, zip(*map(comparison.comparison_tables, panels), strict=True))
     tables["comparison"] = headlines
     optional = {
         name: paper_table(layout, panels, headlines, metrics)
         for name, layout in record.study.space.tables.items()
     } | {
-        "pairs": _joined(pairs),
-        "equal_k": comparison.equal_k_table(scored),
+        "pairs": _joined(map(pairs_table, panels, differences)),
+        "equal_k": equal_k,
         "operating_point": comparison.operating_point_table(scored),
         "selectors": selectors_table(found, record.arrays.findings),
         "ranking": ranking_table(record.study.space, headlines, found),
-        "top_features": top_features_table(scored),
+        "top_features": kept.groupby("arm").head(TOP_FEATURES),
+        "selected_features": kept,
         "subgroups": subgroups_table(scored),
         **curve_tables(scored),
         "test_predictions": _joined(map(comparison.predictions_table, panels)),
         "metrics": metrics,
     }
     tables |= {name: table for name, table in optional.items() if len(table)}
-    sentences = verdict.verdict(scored, pairs[0]) + list(map(verdict.two_class, panels[1:]))
-    return Results(record, tables, sentences, warnings(record, panels), panels, found)
+    sentences = equal_k_verdict(scored, equal_k) + verdict.verdict(scored, differences[0])
+    sentences += map(verdict.two_class, panels[1:])
+    return Results(record, tables, sentences, warnings(record, panels), effects, panels, found)
 
 
 def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:

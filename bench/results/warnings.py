@@ -17,7 +17,7 @@ from wtban.registry import chain_of
 from wtban.steps import Step
 
 SHORTCUT = 0.05  # how far above chance the border's interval must lie
-SMALL_TEST_SET = 200
+FALL = 0.1  # from validation to test, beyond which a reader is warned
 EDGE = 0.03  # of a range
 SYNTHETIC = (
     "These images are synthetic phantoms, so the scores say nothing about real X-rays. "
@@ -28,7 +28,7 @@ SYNTHETIC = (
 def warnings(record: Record, panels: list[Scored]) -> list[str]:
     study, scored = record.study, panels[0] if panels else None
     found = regrouped(record) + [warning for panel in panels for warning in _shortcut(panel)]
-    found += scaling(study)
+    found += (_nothing_learnt(scored) if scored else []) + scaling(study)
     if study.synthetic:
         found.append(SYNTHETIC)
     if (looks := times_scored(record)) > 1:
@@ -37,12 +37,6 @@ def warnings(record: Record, panels: list[Scored]) -> list[str]:
         found.append(f"The test scores and the saved model predate the last {later} trials.")
     if record.finals and (not scored or len(record.trials()) < scored.finals.after_trials):
         found.append("The record lacks some jobs. Run the study's command again to complete it.")
-    is_drawn = scored and not scored.nested and "test" not in study.own_splits
-    if scored and is_drawn and len(scored.labels) < SMALL_TEST_SET:
-        found.append(
-            f"{len(scored.labels)} test {study.noun} leave wide intervals. For a data set this "
-            "small, use --outer-folds 5, which tests on them all."
-        )
     found += data_warnings(study)
     if flat := list(dict.fromkeys(t.job.arm for t in record.trials() if t.constant_scores)):
         found.append(
@@ -113,6 +107,23 @@ def _shortcut(scored: Scored) -> list[str]:
     ]
 
 
+def _nothing_learnt(scored: Scored) -> list[str]:
+    if not scored.winner:
+        return []
+    test, validation = (
+        balanced_estimate(scored, scored.whole_search()),
+        scored.winner.val_balanced_accuracy or 0,
+    )
+    scores = (
+        f"The winner scored {validation:.1%} on validation data, and {test.value:.1%} on test data"
+    )
+    if test.low <= scored.chance:
+        return [f"Nothing is shown to be learnt. {scores}, which cannot be told from chance."]
+    if test.high < validation and test.value < validation - FALL:
+        return [f"{scores}. The search has fitted its validation set, or the test data differs."]
+    return []
+
+
 def _failures(record: Record, scored: Scored | None) -> list[str]:
     found, finals = [], [record.outcomes[key] for key in scored.finals.keys] if scored else []
     for name, jobs in ("trial", record.trials()), ("final fit", finals):
@@ -131,7 +142,12 @@ def _gaps(scored: Scored) -> list[str]:
     found = []
     for arm, row in scored.arms.items():
         fitted = {scored.tasks[o.job.task].test_set for o in row.outcomes if o.status != "empty"}
-        if fitted and (empty := len(scored.tests) - len(fitted)):
+        if not fitted:
+            found.append(
+                f"{arm} selected nothing {'in any outer fold' if scored.nested else 'at all'}, so "
+                "it has no score."
+            )
+        elif empty := len(scored.tests) - len(fitted):
             found.append(f"{arm} selected nothing in {empty} outer fold(s), which count as chance.")
     if scored.winner and not scored.winner_is_saved and (scored.record.folder / "model").exists():
         found.append("model/ holds the winner of another round of this study, not this one.")

@@ -1,7 +1,9 @@
 """One arm's Optuna study, whose suggestions do not depend on the order in which trials end."""
 
+import random
 import warnings
 from functools import partial
+from itertools import count
 from typing import Any, cast
 
 import optuna
@@ -12,19 +14,21 @@ from bench.record.folder import Record
 from bench.search.pruning import median_curve
 from bench.study.jobs import Job, trial_key
 from search_spaces import Range, Space
-from search_spaces.schema import Domain
-from wtban.seeds import derive_seed
+from search_spaces.schema import Domain, choices
+from wtban.seeds import derive_seed, digest
 from wtban.steps import Params, Value
+
+SAMPLER_TRIES = 4  # at settings that are new, before one is drawn at random
 
 
 class ArmSearch:
     """Trial n is asked for when exactly the trials up to n − lag have been told.
 
     Trials are numbered across tasks and arms, so that a larger study extends a smaller one.
-    Those that are in the record already are taken from there.
+    Those that are in the record already are taken from there. No settings are tried twice.
     """
 
-    def __init__(self, record: Record, task: str, arm: str, trials_per_task: int) -> None:
+    def __init__(self, record: Record, task: str, arm: str, trials: int) -> None:
         self.task, self.arm = task, arm
         self._record, self._study = record, record.study
         arms, tasks = self._study.arms, list(self._study.tasks)
@@ -32,11 +36,16 @@ class ArmSearch:
         self._stride = len(arms) * len(tasks)
         begun = [*record.retries.values(), *(trial.job for trial in record.trials())]
         own = (job for job in begun if (job.kind, job.task, job.arm) == ("trial", task, arm))
-        recorded = [job.number // self._stride + 1 for job in own]
-        self.total = max([self._study.space.trials_per_arm(trials_per_task)[arm], *recorded])
-        self.asked = 0
+        self.total = max([trials, *(job.number // self._stride + 1 for job in own)])
+        self._size = self._study.space.size(arm)
+        self._asked: list[optuna.Trial] = []
         self._told: list[Trial] = []
+        self._tried: set[str] = set()
         self._optuna = _new_study()
+
+    @property
+    def asked(self) -> int:
+        return len(self._asked)
 
     def next_job(self) -> Job | None:
         """None while the lag holds the arm back, and when it has had its share."""
@@ -59,30 +68,55 @@ class ArmSearch:
         return trial_key(self._first + n * self._stride)
 
     def _ask(self, known: Params | None) -> Job:
-        protocol = self._study.protocol
-        if known:
-            self._optuna.enqueue_trial(known)
+        protocol, space = self._study.protocol, self._study.space
         seed = derive_seed(protocol.seed, self.task, self.arm, self.asked)
-        self._optuna.sampler = _sampler("random" if known else protocol.sampler, seed)
-        trial = self._optuna.ask()
-        job = Job(
+        for attempt in count():
+            if fixed := known or (attempt >= SAMPLER_TRIES and self._untried(seed)):
+                self._optuna.enqueue_trial(fixed)
+            self._optuna.sampler = _sampler("random" if fixed else protocol.sampler, seed + attempt)
+            trial = self._optuna.ask()
+            params = space.draw(self.arm, partial(_suggest, trial))
+            if fixed or digest(params) not in self._tried or len(self._tried) >= self._size:
+                break
+            self._optuna.tell(trial, state=TrialState.FAIL)  # which samplers pass over
+        number = self._first + self.asked * self._stride
+        self._asked.append(trial)
+        self._tried.add(digest(params))
+        curve = median_curve(self._told) if protocol.prune and not known else []
+        return Job(
             kind="trial",
             task=self.task,
             arm=self.arm,
-            number=self._first + self.asked * self._stride,
-            params=self._study.space.draw(self.arm, partial(_suggest, trial)),
-            prune_below=median_curve(self._told) if protocol.prune and not known else [],
+            number=number,
+            params=params,
+            prune_below=curve,
         )
-        self.asked += 1
-        return job
+
+    def _untried(self, seed: int) -> Params:
+        """Drawn evenly, so that the last few of a small space are soon found."""
+        rng = random.Random(seed)
+
+        def choose(name: str, domain: Any) -> Value:
+            is_continuous = isinstance(getattr(domain, "low", None), float)
+            return (
+                rng.uniform(domain.low, domain.high)
+                if is_continuous
+                else rng.choice(choices(domain))
+            )
+
+        while True:
+            params = self._study.space.draw(self.arm, choose)
+            if digest(params) not in self._tried:
+                return params
 
     def _tell(self, outcome: Trial) -> None:
+        trial = self._asked[len(self._told)]
         if outcome.status == "failed":
-            self._optuna.tell(len(self._told), state=TrialState.FAIL)
+            self._optuna.tell(trial, state=TrialState.FAIL)
         else:
             # A pruned trial counts with the score that it had reached.
             score, chance = outcome.val_balanced_accuracy, self._study.tasks[self.task].chance
-            self._optuna.tell(len(self._told), chance if score is None else score)
+            self._optuna.tell(trial, chance if score is None else score)
         self._told.append(outcome)
 
 
@@ -104,19 +138,6 @@ def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
         return optuna.samplers.TPESampler(
             seed=seed, multivariate=True, group=True, constant_liar=False
         )
-
-
-def as_optuna_study(record: Record, task: str, arm: str) -> optuna.Study:
-    """An arm's trials that have a score, for Optuna's analyses."""
-    study = _new_study()
-    for outcome in record.trials(task, arm):
-        if outcome.val_balanced_accuracy is not None:
-            study.enqueue_trial(outcome.job.params)
-            trial = study.ask()
-            for name in outcome.job.params:
-                _suggest(trial, name, record.study.space.domains(arm)[name])
-            study.tell(trial, outcome.val_balanced_accuracy)
-    return study
 
 
 def random_params(space: Space, arm: str, seed: int) -> Params:

@@ -52,7 +52,7 @@ class Estimate:
         seconds = max(longest, work / workers)
         failed = list(dict.fromkeys(pilot.job.arm for pilot in pilots if pilot.status == "failed"))
         return (
-            f"Estimated time on {workers} worker(s): roughly {_rounded(seconds)}, from a small "
+            f"Estimated time on {workers} worker(s): roughly {duration(seconds)}, from a small "
             f"pilot of each arm{f' except {listed(failed)}' * bool(failed)}."
         )
 
@@ -81,7 +81,7 @@ class Estimate:
         return max(0, self._trials[arm] - len(self._record.trials(task, arm)))
 
 
-def _rounded(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 90 * 60:
         return f"{max(1, round(seconds / 60))} min"
     return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"

@@ -5,7 +5,8 @@ from typing import Any
 
 from bench.record.entries import Finals, Trial
 from bench.record.folder import Record, best_first
-from bench.study.controls import CONTROLS, Best, sized_pipeline, with_selector
+from bench.study.controls import CONTROLS, Best
+from bench.study.equal_k import equal_k_pipelines
 from bench.study.jobs import Job, Kind
 from bench.study.splits import MAIN
 from wtban.errors import InputError
@@ -46,6 +47,8 @@ def begin_finals(record: Record) -> list[Job]:
     )
     if finals not in record.finals[-1:]:
         record.append(finals)
+    # Later seeds go last, lest they wait for the choice that the first is making.
+    jobs.sort(key=lambda job: bool(job.alternatives and job.number))
     return [job for job in jobs if not _is_done(record, job)]
 
 
@@ -61,37 +64,32 @@ def _jobs_of_task(record: Record, name: str, best: list[Trial]) -> Iterator[Job]
     task, tested = study.tasks[name], len(record.arrays.test[name]) > 0
     seeds = study.space.refit_seeds if task.refits and tested else 1
 
-    def jobs(kind: Kind, arm: str, params: Params, count: int, **more: Any) -> list[Job]:
-        return [
-            Job(kind=kind, task=name, arm=arm, params=params, number=n, **more)
-            for n in range(count)
-        ]
+    def jobs(kind: Kind, arm: str, pipelines: list[Params], count: int, **more: Any) -> list[Job]:
+        more |= {"task": name, "params": pipelines[0], "alternatives": pipelines[1:]}
+        return [Job(kind=kind, arm=arm, number=number, **more) for number in range(count)]
 
     for trial in best if tested or name == MAIN else ():
         # A refit has no validation data to choose its epoch by.
         stops_early = task.refits and trial.job.params.get("keep_epoch") == "best"
         epochs = 1 + best_epoch(trial.curves) if stops_early else None
-        first, *others = jobs("finalist", trial.job.arm, trial.job.params, seeds, epochs=epochs)
+        first, *others = jobs("finalist", trial.job.arm, [trial.job.params], seeds, epochs=epochs)
         yield first.model_copy(update={"save": name == MAIN and trial is ranked[0]})
         yield from others
     if tested and task.headline and not task.repeat:
         for trial in best if study.protocol.positive else ():
-            yield from jobs("threshold", trial.job.arm, trial.job.params, 1)
+            yield from jobs("threshold", trial.job.arm, [trial.job.params], 1)
         rivals = [Best(t.job.arm, t.job.params, t.n_features or 1) for t in ranked]
+        test_sets = max(1, len({task.test_set for task in study.tasks.values()} - {MAIN}))
         for arm, control in CONTROLS.items():
-            if params := control.pipeline(study, rivals):
-                count = 1 if control.one_seed else seeds
+            # A stored study may have an arm with the name of a later control.
+            if arm not in study.arms and (pipelines := control.pipelines(study, rivals)):
+                count = -(-control.fits // test_sets) if control.fits else seeds
                 yield from jobs(
-                    "control", arm, params, count, shuffle_labels=control.shuffles_labels
+                    "control", arm, pipelines, count, shuffle_labels=control.shuffles_labels
                 )
-        if (
-            (sizes := study.space.size_controls)
-            and not task.suffix
-            and (sized := sized_pipeline(study, rivals))
-        ):
-            for selector in dict.fromkeys(["top_k", str(sized["selector"]), "random_k"]):
-                for k in dict.fromkeys(sizes.equal_k):
-                    yield from jobs("equal_k", selector, with_selector(sized, selector, k=k), seeds)
+        by_arm = {} if task.suffix else {each.arm: each.params for each in rivals}
+        for selector, pipelines in equal_k_pipelines(study.space, by_arm):
+            yield from jobs("equal_k", selector, pipelines, seeds)
     for trial in best:
         if name == MAIN and "selector" in trial.job.params:
-            yield from jobs("resample", trial.job.arm, trial.job.params, RESAMPLES)
+            yield from jobs("resample", trial.job.arm, [trial.job.params], RESAMPLES)

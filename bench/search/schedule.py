@@ -30,8 +30,9 @@ class Schedule:
         record.reopen_setbacks()
         self._queue = deque(job for job in study.replay or [] if job.key not in record.outcomes)
         self._queue.extend(pilots)
+        counts = study.space.trials_per_arm(trials_per_task)
         self._searches = [
-            ArmSearch(record, task, arm, trials_per_task)
+            ArmSearch(record, task, arm, counts[arm])
             for task in ([] if study.replay else study.tasks)
             for arm in study.arms
         ]

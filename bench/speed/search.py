@@ -11,6 +11,7 @@ import typer
 from sklearn.pipeline import make_pipeline
 
 from bench.cli.command import make_console, run_command
+from bench.record.folder import best_first
 from bench.speed.studies import explore
 from bench.study.splits import MAIN
 from wtban.data.phantoms import phantoms
@@ -45,8 +46,7 @@ def _measure(seed: int, trials: int, options: dict[str, Any]) -> dict[str, float
         results = explore(Path(name), trials=trials, seed=seed, **options)
         wall, record = time.perf_counter() - started, results.record
         test_rows = record.arrays.test[MAIN]
-    winner, side = record.best_trial(MAIN), record.study.space.image_size
-    assert winner
+    winner, side = best_first(record.trials())[0], record.study.space.image_size
     data = phantoms(seed=seed).load(side)
     fresh = phantoms(per_class=FRESH_PER_CLASS, seed=FRESH_SEED).load(side)
     images, labels = (np.delete(part, test_rows, axis=0) for part in (data.images, data.labels))

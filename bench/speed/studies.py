@@ -41,6 +41,7 @@ def write_trials(scratch: Path, count: int, seed: int) -> None:
     space = load_space("selectors")
     arms = list(space.arms)
     params = [random_params(space, arms[n % len(arms)], seed + n) for n in range(count)]
+    params = [each | {"ga_operators": "plain"} for each in params]  # as the stock GA is
     pd.DataFrame(params, dtype=object).to_csv(scratch / "trials.csv", index=False)
     (scratch / "trials.json").write_text(json.dumps(params))
 

@@ -5,10 +5,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bench.study.description import Study
-from wtban.registry import chain_of
+from bench.study.pipelines import (
+    FEATURES,
+    NEUTRAL_MODEL,
+    distinct,
+    feature_settings,
+    part,
+    scaled,
+    with_selector,
+)
 from wtban.steps import Params, Value
 
-STRONG_CLASSIFIER: Params = {"scaler": "standard", "model": "svm", "svm_c": 10.0}
+SHUFFLES = 20  # one alone can map a whole class to its own label, and land far from chance
+MOST_SHUFFLED_FEATURES = 1024
 
 
 class Best(NamedTuple):
@@ -22,63 +31,71 @@ class Best(NamedTuple):
 @dataclass(frozen=True)
 class Control:
     description: str
-    # From each arm's best, the winner first. None where the control does not apply.
-    pipeline: Callable[[Study, list[Best]], Params | None]
-    one_seed: bool = False
+    # From each arm's best, the winner first. Of several, it takes the best on validation data.
+    pipelines: Callable[[Study, list[Best]], list[Params]]
+    fits: int | None = None  # by default, one for each of the space's seeds
     shuffles_labels: bool = False
     view: str = ""  # of the image, if it is one that hides any finding
 
 
-def with_selector(params: Params, selector: str | None, **settings: Value) -> Params:
-    """The same pipeline with another selector, or with none."""
-    merged = {name: value for name, value in params.items() if name != "selector"} | settings
-    if selector:
-        merged["selector"] = selector
-    kept: Params = {}
-    for step in chain_of(merged):
-        kept |= {step.role: step.name} | step.settings(merged)
-    return kept
+def _all_features(study: Study, best: list[Best]) -> list[Params]:
+    return [with_selector(each.params, None) for each in best if "selector" in each.params][:1]
 
 
-def sized_pipeline(study: Study, best: list[Best]) -> Params | None:
-    sizes = study.space.size_controls
-    return next((each.params for each in best if sizes and each.arm == sizes.arm), None)
+def _untuned(study: Study, best: list[Best]) -> list[Params]:
+    features = [part(each.params, FEATURES) for each in best if "extractor" in each.params]
+    return [scaled(each) | {"model": "svm", "svm_c": 1.0} for each in features[:1]]
 
 
-def _all_features(study: Study, best: list[Best]) -> Params | None:
-    return next((with_selector(b.params, None) for b in best if "selector" in b.params), None)
-
-
-def _shuffled(study: Study, best: list[Best]) -> Params:
+def _shuffled(study: Study, best: list[Best]) -> list[Params]:
+    _, params, width = best[0]
+    features = part(params if "extractor" in params else {"extractor": "thumbnail"}, FEATURES)
     # A test of significance would keep nothing from shuffled labels, and so prove nothing.
-    _, params, k = best[0]
-    return with_selector(params, "top_k", k=k) if "selector" in params else params
+    selector: Params = {"selector": "top_k", "k": min(width, MOST_SHUFFLED_FEATURES)}
+    model: Params = {"model": "elm", "elm_neurons": 250, "elm_activation": "sigmoid", "elm_c": 1.0}
+    return [scaled(features) | selector | model]
 
 
 def _matched(selector: str, how: str) -> Control:
-    def pipeline(study: Study, best: list[Best]) -> Params | None:
-        return (sized := sized_pipeline(study, best)) and with_selector(sized, selector)
+    def pipelines(study: Study, best: list[Best]) -> list[Params]:
+        rivals = {each.arm: each.params for each in best if "selector" in each.params}
+        if not (sizes := study.space.size_controls) or not (sized := rivals.get(sizes.arm)):
+            return []
+        rest = part(sized, ["layout", "model"])
+        own = [each | rest for each in feature_settings(study.space, sizes.arm, rivals.values())]
+        return distinct(with_selector(p, selector, k=sized["k"]) for p in [*own, *rivals.values()])
 
-    return Control(f"The GA's best pipeline, with as many features {how}.", pipeline)
+    return Control(
+        f"As many features as the GA's best trial has, {how}. It takes the best on validation data "
+        "of each arm's pipeline, and of the GA's at each level.",
+        pipelines,
+    )
 
 
 def _shortcut(view: str, **params: Value) -> Control:
-    def pipeline(study: Study, best: list[Best]) -> Params | None:
+    def pipelines(study: Study, best: list[Best]) -> list[Params]:
         applies = not study.width and (study.has_masks or "region" not in params)
-        return params | STRONG_CLASSIFIER if applies else None
+        return [scaled(params) | NEUTRAL_MODEL] if applies else []
 
     description = f"An SVM on {view}. If it scores well, the classes differ without any finding."
-    return Control(description, pipeline, one_seed=True, view=view)
+    return Control(description, pipelines, fits=1, view=view)
 
 
+MATCHED = "matched_k"  # which is compared with the arm whose size it has
 CONTROLS = {
     "all_features": Control("The best pipeline that has a selector, without it.", _all_features),
-    "matched_k": _matched("top_k", "ranked by ANOVA"),
+    "untuned": Control(
+        "An SVM at its defaults on all of the winner's features. It shows what the search bought.",
+        _untuned,
+        fits=1,
+    ),
+    MATCHED: _matched("top_k", "ranked by ANOVA"),
     "random_k": _matched("random_k", "drawn at random"),
     "shuffled_labels": Control(
-        "The winner's model and number of features, selected and trained on shuffled labels. On "
-        "average it scores chance, but one shuffle can land far to either side.",
+        "The winner's features, selected and fitted by a quick model on shuffled labels, over many "
+        "shuffles. It scores chance unless something leaks.",
         _shuffled,
+        fits=SHUFFLES,
         shuffles_labels=True,
     ),
     # The first view decides whether a study warns of a shortcut.

@@ -20,6 +20,7 @@ class Study(BaseModel, frozen=True):
     """It holds no file name and no ID."""
 
     id: str
+    began_in_format: int | None = None  # if in an earlier one, whose rules it keeps
     protocol: Protocol
     space: InstanceOf[Space]  # which is not checked again
     replay: list[Job] | None

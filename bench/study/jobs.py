@@ -15,11 +15,16 @@ class Job(BaseModel, frozen=True):
     task: str
     arm: str
     params: Params
+    alternatives: list[Params] = []  # a refit takes the best on validation of `params` and these
     number: int = 0  # of a trial; for other kinds, of the seed or resample
     prune_below: list[float] = []  # per epoch, the validation score that a trial must have reached
     epochs: int | None = None  # for a refit, in place of its trial's: those up to the kept one
     shuffle_labels: bool = False
     save: bool = False  # send the fitted model back
+
+    @property
+    def pipelines(self) -> list[Params]:
+        return [self.params, *self.alternatives]
 
     @property
     def key(self) -> str:

@@ -14,7 +14,6 @@ MAX_TRIALS = 100_000
 UNITS = {"h": 3600, "m": 60, "s": 1}
 WAYS_TO_TEST = "hold_out", "outer_folds", "test_size"
 NOT_WITH_REPLAY = "trials", "time_budget", "outer_folds", "two_class", "train_sizes", "hold_out"
-Folds = Annotated[int, Field(ge=2, le=100)] | None
 Sizes = Annotated[
     Annotated[list[Annotated[int, Field(ge=8)]], Field(max_length=30)] | None, WithCommas
 ]
@@ -23,9 +22,19 @@ Sizes = Annotated[
 class Protocol(DataOptions):
     """The options that decide a study's results. They cannot change once it has begun."""
 
-    test_size: float = option(0.2, "X", "A share, or a number of samples per class.", gt=0)
-    folds: Folds = option(None, "K", "Validate in K folds. Default: a 20% holdout.")
-    outer_folds: Folds = option(None, "K", "Nest the whole search in K test folds.")
+    test_size: float | None = option(
+        None, "X", "A share, or a number of samples per class. Default: 0.2, or outer folds.", gt=0
+    )
+    folds: int | None = option(
+        None,
+        "K",
+        "Validate in K folds; 1 is a 20% holdout. Default: 1, or 3 on small data.",
+        ge=1,
+        le=100,
+    )
+    outer_folds: int | None = option(
+        None, "K", "Nest the search in K test folds. Default: 5 under 1,000 groups.", ge=2, le=100
+    )
     positive: str | None = option(None, "CLASS", "Give its sensitivity at a set specificity.")
     two_class: Names = option(None, "A,B", "Also compare the arms on just these two classes.")
     train_sizes: Sizes = option(None, "N,N,...", "Draw learning curves over these sizes.")
@@ -35,8 +44,8 @@ class Protocol(DataOptions):
 
     @field_validator("test_size")
     @classmethod
-    def _share_or_count(cls, value: float) -> float:
-        if value >= 1 and not value.is_integer():
+    def _share_or_count(cls, value: float | None) -> float | None:
+        if value and value >= 1 and not value.is_integer():
             raise ValueError("should be a share under 1, or a whole number of images per class")
         return value
 
@@ -110,7 +119,7 @@ class Options(Protocol):
     def _compatible(self) -> Self:
         if self.replay and (given := [name for name in NOT_WITH_REPLAY if getattr(self, name)]):
             raise ValueError(f"--replay runs just its own trials; leave out {flag(given[0])}.")
-        if len(given := [name for name in WAYS_TO_TEST if name in self.model_fields_set]) > 1:
+        if len(given := [name for name in WAYS_TO_TEST if getattr(self, name)]) > 1:
             raise ValueError(f"{flag(given[0])} gives the test sets; leave out {flag(given[1])}.")
         return self
 

@@ -19,6 +19,7 @@ class Task(BaseModel, frozen=True):
     suffix: str = ""  # of its rows' names, where it has only some of the classes
     chooses_winner: bool = False  # among the rows with its suffix
     size: int | None = None  # on a learning curve, the images for training and validation
+    folds: int = 1  # that validate each trial
     headline: bool = True  # unless a learning curve goes on to a larger size
     repeat: int = 0  # among the tasks of one size and test set
 

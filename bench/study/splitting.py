@@ -14,17 +14,21 @@ from wtban.errors import InputError
 from wtban.seeds import derive_seed
 
 TWO_CLASS = "_2class"
-VALIDATION_SIZE = 0.2
+TEST_SIZE = VALIDATION_SIZE = 0.2
+# With fewer groups than these, a holdout says too little, and folds take its place.
+FEW_TO_TEST, OUTER_FOLDS = 1000, 5
+FEW_TO_VALIDATE, INNER_FOLDS = 250, 3
 LEAST_GIVEN_VALIDATION = 0.05  # of each class
 CURVE_FOLDS = 5
 NEARLY_ALL = 0.98  # outer folds differ in size by a few rows
 MIN_TRAINING_GROUPS = 2  # per class: the GA splits them once more
 
 
-def make_splits(data: Dataset, protocol: Protocol, space: Space) -> Splits:
-    """With several test sets, each has its tasks, and the main task searches on all the data."""
+def make_splits(data: Dataset, protocol: Protocol, space: Space, may_fold: bool = True) -> Splits:
+    """With several test sets, each has its tasks, and the main task searches on all the data.
+    Unless `may_fold`, a small data set gets only the folds that are asked for."""
     sizes = protocol.train_sizes or space.train_sizes
-    test_sets = _test_sets(data, protocol, space, balanced=bool(sizes))
+    test_sets = _test_sets(data, protocol, space, bool(sizes), may_fold)
     splits: Splits = {}
     for name, (rest, test) in test_sets.items():
         task = Task(
@@ -33,10 +37,12 @@ def make_splits(data: Dataset, protocol: Protocol, space: Space) -> Splits:
         if sizes and len(test):
             splits |= _curve(data, task, sizes, test_sets, protocol)
         else:
+            is_small = may_fold and _is_small(data, rest, FEW_TO_VALIDATE, INNER_FOLDS)
+            count = protocol.folds or (INNER_FOLDS if is_small else 1)
             folds = _given_validation(data, rest, protocol) or _validation(
-                data, name, rest, protocol.folds, protocol.seed
+                data, name, rest, count, protocol.seed
             )
-            splits[name] = Split(task, folds, test)
+            splits[name] = Split(task.model_copy(update={"folds": len(folds)}), folds, test)
     if pair := _pair(data.classes, protocol.two_class, space.two_class):
         headline = {name: split for name, split in splits.items() if split.task.headline}
         splits |= {k + TWO_CLASS: _restricted(v, data.labels, pair) for k, v in headline.items()}
@@ -51,11 +57,16 @@ def kept_out(data: Dataset, splits: Splits) -> list[int]:
     return np.flatnonzero(left).tolist()
 
 
-def _test_sets(data: Dataset, protocol: Protocol, space: Space, balanced: bool) -> dict[str, Fold]:
+def _test_sets(
+    data: Dataset, protocol: Protocol, space: Space, balanced: bool, may_fold: bool
+) -> dict[str, Fold]:
     seed, everything = derive_seed(protocol.seed, "test"), np.arange(len(data.labels))
     _require(data, everything, 2 + MIN_TRAINING_GROUPS, "its splits")
     given = everything[:0] if data.splits is None else np.flatnonzero(data.splits == "test")
-    sized = "test_size" in protocol.model_fields_set
+    is_small = (
+        may_fold and data.splits is None and _is_small(data, everything, FEW_TO_TEST, OUTER_FOLDS)
+    )
+    by_default = None if protocol.test_size else space.outer_folds or OUTER_FOLDS * is_small
     if protocol.hold_out:
         sites = data.subgroups[protocol.hold_out]
         if len(values := np.unique(sites)) < 2:
@@ -65,17 +76,17 @@ def _test_sets(data: Dataset, protocol: Protocol, space: Space, balanced: bool) 
             purpose = f"training without {protocol.hold_out} {value}"
             _require(data, _apart_from(data, test), 1 + MIN_TRAINING_GROUPS, purpose)
     elif len(given):
-        if protocol.outer_folds or sized:
+        if protocol.outer_folds or protocol.test_size:
             raise InputError(
                 "The data has its own test set. Leave out --outer-folds and --test-size."
             )
         _require(data, given, 1, "the given test set")
         return {MAIN: (_apart_from(data, given), given)}
-    elif count := protocol.outer_folds or (None if sized else space.outer_folds):
+    elif count := protocol.outer_folds or by_default:
         _require(data, everything, count, f"--outer-folds {count}")
         tests = [test for _, test in k_folds(data.labels, data.groups, count, seed)]
     else:
-        size = protocol.test_size
+        size = protocol.test_size or TEST_SIZE
         if balanced and size < 1:
             size = max(1, round(size * np.bincount(data.labels).min()))
         rest, test = hold_out(data.labels, data.groups, size, seed)
@@ -85,13 +96,20 @@ def _test_sets(data: Dataset, protocol: Protocol, space: Space, balanced: bool) 
     return folds | {MAIN: (everything, everything[:0])}
 
 
+def _is_small(data: Dataset, rows: np.ndarray, few: int, folds: int) -> bool:
+    """Whether the rows have few groups, and yet enough of each class for so many folds."""
+    groups, labels = data.groups[rows], data.labels[rows]
+    rarest = min(len(np.unique(groups[labels == label])) for label in range(len(data.classes)))
+    return len(np.unique(groups)) < few and rarest >= 2 * folds
+
+
 def _apart_from(data: Dataset, rows: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~np.isin(data.groups, data.groups[rows]))
 
 
 def _given_validation(data: Dataset, rows: np.ndarray, protocol: Protocol) -> list[Fold]:
     """The data's own, unless it is too small to choose by. Its groups stay whole."""
-    if data.splits is None or protocol.folds:
+    if data.splits is None or (protocol.folds or 1) > 1:
         return []
     is_held = np.isin(data.groups[rows], data.groups[rows[data.splits[rows] == "validation"]])
     counts = [
@@ -104,13 +122,11 @@ def _given_validation(data: Dataset, rows: np.ndarray, protocol: Protocol) -> li
     return [(rows[~is_held], rows[is_held])]
 
 
-def _validation(
-    data: Dataset, name: str, rows: np.ndarray, count: int | None, seed: int
-) -> list[Fold]:
-    _require(data, rows, count or 1, f"{count} folds" if count else "training")
+def _validation(data: Dataset, name: str, rows: np.ndarray, count: int, seed: int) -> list[Fold]:
+    _require(data, rows, count, f"{count} folds" if count > 1 else "training")
     labels, groups = data.labels[rows], data.groups[rows]
     seed = derive_seed(seed, name, "validation")
-    if count:
+    if count > 1:
         inner = k_folds(labels, groups, count, seed)
     else:
         inner = [hold_out(labels, groups, VALIDATION_SIZE, seed)]
@@ -127,7 +143,7 @@ def _curve(
     """Nested subsets, as far as the data goes. A lone test set has a task for each of their
     folds; several test sets are folds already."""
     available = min(len(rest) for rest, _ in test_sets.values())
-    count = (protocol.folds or CURVE_FOLDS) if len(test_sets) == 1 else None
+    count = (protocol.folds or CURVE_FOLDS) if len(test_sets) == 1 else 1
     (rows, test), splits = test_sets[whole.test_set], Splits()
     for size in sorted({min(size, available) for size in sizes}, reverse=True):
         if size < NEARLY_ALL * len(rows):
@@ -142,7 +158,7 @@ def _curve(
         place = {"size": size, "headline": not splits}
         for repeat, fold in enumerate(folds):
             is_main = whole.chooses_winner and not splits
-            name = f"size_{size}_{f'fold_{repeat + 1}' if count else whole.test_set}"
+            name = f"size_{size}_{f'fold_{repeat + 1}' if count > 1 else whole.test_set}"
             task = whole.model_copy(update=place | {"repeat": repeat, "chooses_winner": is_main})
             splits[MAIN if is_main else name] = Split(task, [fold], test)
     return splits

@@ -44,12 +44,27 @@ def space():
 def simulate(space):
     """Run a study's real schedule and jobs in this process, without Ray.
 
-    Up to `workers` jobs are under way at once, and they end in a random order.
+    Up to `workers` jobs are under way at once, and they end in a random order. Unless
+    `by_default`, small data gets holdouts, which are quicker than folds.
     """
 
     def run(
-        folder, data, /, workers=1, stop_after=None, worker_seconds=None, share=True, **options
+        folder,
+        data,
+        /,
+        workers=1,
+        stop_after=None,
+        worker_seconds=None,
+        share=True,
+        by_default=False,
+        **options,
     ):
+        if not (
+            by_default or {"outer_folds", "hold_out"} & set(options) or space.get("outer_folds")
+        ):
+            options = {"test_size": 0.2 if data.splits is None else None} | options
+        if not (by_default or "train_sizes" in options or space.get("train_sizes")):
+            options = {"folds": 1} | options
         options, checked, data = read_options(options), Space.model_validate(space), copy(data)
         checked = for_table(checked, len(data.columns)) if data.columns else checked
         study = describe_study(
@@ -83,6 +98,7 @@ def finished(tmp_path_factory, write_images, command):
     write_images(root / "images", per_class=40, names=AWKWARD_CLASSES)
     (root / "small.yaml").write_text(SMALL_SPACE)
     arguments = ["--data", "images", "--space", "small.yaml", "--lag", "2", "--prune"]
+    arguments += ["--test-size", "0.2", "--folds", "1"]
     strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", "net.log"]
     prefix = strace if shutil.which("strace") else []
     result = command("bench.run", *arguments, "--workers", 2, cwd=root, prefix=prefix)

@@ -51,3 +51,17 @@ def test_the_confounders_of_format_1_are_read():
     fields["audit"]["giveaways"] = [found | {"share": 0.75}]
     [confounder] = read_study(fields).audit.confounders
     assert confounder.model_dump() == found | {"fraction": 0.75}
+
+
+def test_a_stored_ga_is_the_plain_one_and_its_default_folder_is_found(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    record = Record(
+        shutil.copytree(Path(__file__).with_name("1"), Path("studies/phantoms-selectors-abcdef"))
+    )
+    jobs = [outcome.job for outcome in record.outcomes.values()]
+    assert {job.params.get("ga_operators") for job in jobs if job.arm == "ga"} == {"plain"}
+    assert record.study.space.domains("ga")["ga_operators"] == "plain"
+    run_study(classes="nodule,normal", per_class=15, dry_run=True)
+    assert "In studies/phantoms-selectors-abcdef" in capsys.readouterr().out

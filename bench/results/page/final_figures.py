@@ -5,9 +5,11 @@ from sklearn.metrics import confusion_matrix, roc_curve
 
 from bench.results.curves import METRICS
 from bench.results.display import heading
-from bench.results.page.canvas import GREY, Figure, colour, logarithmic, panels, percent
+from bench.results.equal_k import NAMES
+from bench.results.page.canvas import GREY, Figure, colour, panels, percent
 from bench.results.selections import density_map
 from bench.results.summary import Results
+from bench.study.equal_k import RANDOM
 from wtban.stats.metrics import reliability
 
 SCORE = "Test balanced accuracy"
@@ -41,16 +43,32 @@ def intervals(results: Results) -> Figure | None:
 def equal_k(results: Results) -> Figure | None:
     if "equal_k" not in results.tables:
         return None
-    figure, [axes] = panels(1)
-    arms = results.record.study.arms
-    for selector, part in results.tables["equal_k"].groupby("selector", sort=False):
-        shade = colour(arms.index(selector)) if selector in arms else GREY
-        axes.plot(part["k"], part["test_balanced_accuracy"], "o-", color=shade, label=selector)
-        axes.fill_between(part["k"], part["ci_low"], part["ci_high"], color=shade, alpha=0.12, lw=0)
-    axes.set(xlabel="k", ylabel=SCORE)
-    logarithmic(axes, "x")
-    percent(axes.yaxis)
-    axes.legend()
+    table, arms = results.tables["equal_k"], results.record.study.arms
+    figure, (scores, differences, costs) = panels(3)
+    others = iter(range(len(arms), len(arms) + table["selector"].nunique()))
+    for selector, part in table.groupby("selector", sort=False):
+        place = arms.index(selector) if selector in arms else next(others)
+        k, shade = part["k"], GREY if selector == RANDOM else colour(place)
+        line, band = (
+            {"color": shade, "marker": "o", "ms": 4},
+            {"color": shade, "alpha": 0.12, "lw": 0},
+        )
+        label = NAMES.get(selector, selector).removeprefix("the ")
+        scores.plot(k, part["test_balanced_accuracy"], label=label, **line)
+        scores.fill_between(k, part["ci_low"], part["ci_high"], **band)
+        differences.plot(k, 100 * part["difference"].fillna(0), **line)
+        differences.fill_between(
+            k, 100 * part["difference_low"], 100 * part["difference_high"], **band
+        )
+        costs.plot(k, part["select_s"], **line)
+    labels = SCORE, "Difference from ANOVA (points)", "Seconds to select"
+    sizes = sorted(set(table["k"]))
+    for axes, label in zip((scores, differences, costs), labels, strict=True):
+        axes.set(xlabel="Features", ylabel=label, xscale="log")
+        axes.set_xticks(sizes, map(str, sizes))
+        axes.minorticks_off()
+    percent(scores.yaxis)
+    scores.legend()
     return figure
 
 

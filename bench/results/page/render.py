@@ -6,6 +6,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bench.results.display import readable
+from bench.results.equal_k import is_borrowed
 from bench.results.methods import counts_table, describe_reading, describe_splits
 from bench.results.page import final_figures, search_figures
 from bench.results.page.canvas import data_uri, styled
@@ -28,7 +29,7 @@ FIGURES = [
     search_figures.trials_by_cost_and_size,
     search_figures.alpha_against_kept,
     search_figures.progress,
-    search_figures.importance,
+    search_figures.effects,
     search_figures.training_curves,
 ]
 
@@ -55,6 +56,7 @@ def write_report(results: Results) -> None:
         tables=tables,
         splits=describe_splits(record.study),
         reading=describe_reading(record.study),
+        borrowed=results.scored and is_borrowed(results.scored),
         rates=describe_rates(results.scored) if results.scored else "",
         metrics=_metrics(results.tables.get("metrics")),
         figures=figures,

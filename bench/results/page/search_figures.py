@@ -1,18 +1,15 @@
 """Figures of the search. Their scores are validation scores."""
 
-import warnings
-
 import numpy as np
-import optuna
 
+from bench.results.display import shown
 from bench.results.page.canvas import GREY, Figure, colour, logarithmic, panels, percent
 from bench.results.summary import Results
 from bench.results.trials import progress_curve
-from bench.search.arm import as_optuna_study
 from bench.study.splits import MAIN
+from search_spaces import Range
 
 SCORE = "Validation balanced accuracy"
-MIN_FOR_IMPORTANCE = 10
 
 
 def progress(results: Results) -> Figure | None:
@@ -69,22 +66,33 @@ def alpha_against_kept(results: Results) -> Figure | None:
     return figure
 
 
-def importance(results: Results) -> Figure | None:
-    record, by_arm = results.record, {}
-    for arm in record.study.arms:
-        study = as_optuna_study(record, MAIN, arm)
-        if len(study.trials) >= MIN_FOR_IMPORTANCE and len({t.value for t in study.trials}) > 1:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                by_arm[arm] = optuna.importance.get_param_importances(study)
-    if not by_arm:
+def effects(results: Results) -> Figure | None:
+    if (table := results.tables.get("effects")) is None:
         return None
-    figure, all_axes = panels(len(by_arm))
-    for axes, (arm, shares) in zip(all_axes, by_arm.items(), strict=True):
-        axes.barh(list(shares), shares.values(), color=colour(record.study.arms.index(arm)))
-        axes.set(title=arm, xlabel="Cache of importance")
-        axes.invert_yaxis()
-        percent(axes.xaxis)
+    study, by_setting = results.record.study, table.groupby("parameter", sort=False)
+    figure, all_axes = panels(len(by_setting), height=2.3)
+    for axes, (name, part) in zip(all_axes, by_setting, strict=True):
+        domains = [study.space.domains(arm)[name] for arm in part["arm"].unique()]
+        is_range = all(isinstance(domain, Range) for domain in domains)
+        names = list(dict.fromkeys(part["value"]))
+        for arm, rows in part.groupby("arm", sort=False):
+            x = rows["value"].astype(float) if is_range else rows["value"].map(names.index)
+            shade = colour(study.arms.index(arm))
+            axes.plot(x, 100 * rows["effect"], ".-", color=shade, label=arm)
+            ends = 100 * rows["ci_low"], 100 * rows["ci_high"]
+            axes.fill_between(x, *ends, color=shade, alpha=0.12, lw=0)
+        axes.axhline(0, color=GREY, lw=0.6)
+        axes.set(xlabel=name, ylabel="Effect (points)")
+        if not is_range:
+            axes.set_xticks(range(len(names)), map(shown, names))
+        elif all(getattr(domain, "log", False) for domain in domains):
+            logarithmic(axes, "x")
+        elif isinstance(names[0], int):
+            axes.locator_params("x", integer=True)
+    lines = {
+        line.get_label(): line for axes in all_axes for line in axes.get_legend_handles_labels()[0]
+    }
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 5))
     return figure
 
 

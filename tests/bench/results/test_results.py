@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from bench.results.export import latex, markdown, write_csv
-from bench.results.pairs import judge, pairs_table
+from bench.results.pairs import judge, paired_differences
 from bench.results.scored import last_scored
 from bench.results.summary import rebuild, summarise
 from wtban import load_model
@@ -20,6 +20,7 @@ def test_the_comparison_follows_from_the_predictions(simulate, tmp_path):
     table = pd.read_csv(tmp_path / "comparison.csv", index_col="arm")
     controls = [
         "all_features",
+        "untuned",
         "matched_k",
         "random_k",
         "shuffled_labels",
@@ -37,14 +38,15 @@ def test_the_comparison_follows_from_the_predictions(simulate, tmp_path):
         assert table.loc[arm, "test_auc"] == pytest.approx(np.mean(aucs))
         assert table.loc[arm, "ci_low"] < score < table.loc[arm, "ci_high"]
     best = results.trials.query("status == 'ok'").set_index("arm")["val_balanced_accuracy"].idxmax()
-    assert results.verdict[0].startswith(f"{best} won on validation")
+    assert results.verdict[0].startswith("At 16 features, the GA")
+    [sentence] = [s for s in results.verdict if s.startswith(f"{best} won on validation")]
     low, high = table.loc[best, ["ci_low", "ci_high"]]
-    assert f"(95% interval {low:.1%} to {high:.1%})" in results.verdict[0]
+    assert f"(95% interval {low:.1%} to {high:.1%})" in sentence
     assert load_model(tmp_path).params["selector"] == best
-    assert results.tables["equal_k"]["selector"].tolist() == ["top_k", "ga", "random_k"]
+    assert results.tables["equal_k"]["selector"].tolist() == ["top_k", "ga", "plain_ga", "random_k"]
     quality = results.tables["selectors"].set_index("arm")
     assert quality["on_findings"]["bonferroni"] > 3 * quality["on_findings_by_chance"]["bonferroni"]
-    assert quality["stability"]["bonferroni"] > 0.3 > quality["stability"]["ga"]
+    assert quality["stability"]["bonferroni"] > max(0.3, quality["stability"]["ga"])
     assert not any("Shortcut" in warning for warning in results.warnings)
 
 
@@ -107,21 +109,20 @@ def test_a_winner_is_flagged_only_at_edges_that_could_move(simulate, space, tmp_
     del space["size_controls"]
     results = summarise(simulate(tmp_path, phantoms(per_class=10).load(32), trials=1))
     assert f"edge of its search range (k={results.trials['k'][0]})" in results.warnings[-1]
-    assert any("--outer-folds 5" in warning for warning in results.warnings)
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "p_holm", "expected"),
+    ("low", "high", "expected"),
     [
-        (0.01, 0.09, 0.02, "better"),
-        (-0.09, -0.01, 0.02, "worse"),
-        (0.001, 0.09, 0.09, "inconclusive"),
-        (-0.015, 0.019, 0.8, "equivalent"),
-        (-0.015, 0.021, 0.8, "inconclusive"),
+        (0.001, 0.09, "better"),
+        (-0.09, -0.01, "worse"),
+        (-0.001, 0.09, "inconclusive"),
+        (-0.015, 0.019, "equivalent"),
+        (-0.015, 0.021, "inconclusive"),
     ],
 )
-def test_verdicts(low, high, p_holm, expected):
-    assert judge(Difference((low + high) / 2, low, high, 0), p_holm, margin=0.02) == expected
+def test_verdicts(low, high, expected):
+    assert judge(Difference((low + high) / 2, low, high, 0, 0, 0, 0), margin=0.02) == expected
 
 
 @pytest.mark.long
@@ -139,7 +140,9 @@ def test_arms_that_differ_only_in_seed_are_rarely_called_different(simulate, spa
     for seed in range(200):
         data = phantoms(per_class=100, seed=seed).load(32)
         record = simulate(tmp_path / str(seed), data, trials=2, seed=seed)
-        verdicts.append(pairs_table(last_scored(record))["verdict"][0])
+        verdicts.append(
+            judge(next(iter(paired_differences(last_scored(record)[0]).values())), 0.02)
+        )
     print(pd.Series(verdicts).value_counts())
     assert np.isin(verdicts, ["better", "worse"]).mean() <= 0.06
 

@@ -8,8 +8,9 @@ import pytest
 
 from bench.record.folder import Record
 from bench.results.summary import rebuild
-from bench.study.controls import CONTROLS, Control, with_selector
+from bench.study.controls import CONTROLS, Control
 from bench.study.options import Options
+from bench.study.pipelines import with_selector
 from bench.study.space import shape_space
 from search_spaces import Space
 from wtban import InputError, registry
@@ -37,7 +38,7 @@ def data():
 
 def test_a_control_is_one_entry(simulate, space, data, tmp_path, monkeypatch):
     def pipeline(study, best):
-        return with_selector(best[0].params, "top_k", k=1)
+        return [with_selector(best[0].params, "top_k", k=1)]
 
     monkeypatch.setitem(CONTROLS, "one_feature", Control("The best feature alone.", pipeline))
     results = rebuild(simulate(tmp_path, data))
