@@ -110,7 +110,7 @@ def test_every_built_in_space_gives_each_searched_arm_an_equal_share(name, gpu):
 def test_a_table_clips_k_and_has_no_use_for_images():
     space = for_table(load_space("selectors"), 100)
     assert space.arms["top_k"]["k"] == Range(low=3, high=100, log=True)
-    assert (space.size_controls.equal_k, space.values("level")) == ([64], [])
+    assert (space.size_controls.equal_k, space.values("level")) == ([8, 16, 32, 64], [])
     for name in "wtban", "radiomics", "multiresolution":
         with pytest.raises(InputError, match="--data is a table"):
             for_table(load_space(name), 100)

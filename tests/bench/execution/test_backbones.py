@@ -160,7 +160,7 @@ def test_a_pilot_foresees_a_long_trial_from_short_ones():
 def test_the_estimate_counts_shared_embeddings_once(simulate, heads, tmp_path, monkeypatch):
     data = phantoms(per_class=25).load(32)
     record = simulate(tmp_path, data, stop_after=0)
-    tasks = make_splits(data, Protocol(), record.study.space)
+    tasks = make_splits(data, Protocol(test_size=0.2, folds=1), record.study.space)
     assert not Estimate(record, tasks, 30, False).jobs
     monkeypatch.setattr(estimate, "LONG_WITH_BACKBONE", 0)
     long = Estimate(record, tasks, 30, False)

@@ -32,9 +32,8 @@ def test_subsets_are_nested_stratified_and_apart_from_the_test_set(outer_folds):
     data = phantoms(per_class=100).load(16)
     data.labels = np.minimum(data.labels, 2)
     data.classes = data.classes[:3]
-    tasks = [
-        *make_splits(data, Protocol(outer_folds=outer_folds), load_space("radiomics")).values()
-    ]
+    protocol = Protocol(outer_folds=outer_folds, test_size=None if outer_folds else 0.2)
+    tasks = [*make_splits(data, protocol, load_space("radiomics")).values()]
     first = [t for t in tasks if t.task.test_set == tasks[0].task.test_set and not t.task.repeat]
     assert [task.task.size for task in first] == [300 if outer_folds else 340, 248, 100, 48, 24]
     assert len(tasks) == (4 * 5 + 1 if outer_folds else 5 * 5)
