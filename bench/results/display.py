@@ -73,4 +73,4 @@ def shown(value: object) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.2g} times" if ratio < 10 else f"{ratio:,.0f} times"
+    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 10 else 0}f} times"

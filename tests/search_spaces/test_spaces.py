@@ -100,11 +100,9 @@ def test_an_unknown_name_lists_the_built_in_spaces():
 @pytest.mark.parametrize("gpu", [True, False])
 def test_every_built_in_space_gives_each_searched_arm_an_equal_share(name, gpu):
     space, _ = sized(load_space(name), gpu)
-    shares = set(space.trials_per_arm(space.trials).values()) - {1}
-    assert (
-        sum(space.trials_per_arm(space.trials).values()) == space.trials
-        and max(shares) - min(shares) <= 1
-    )
+    counts = space.trials_per_arm(space.trials)
+    shares = {count for arm, count in counts.items() if count < space.size(arm)}
+    assert sum(counts.values()) == space.trials and max(shares) - min(shares) <= 1
 
 
 def test_a_table_clips_k_and_has_no_use_for_images():

@@ -70,9 +70,9 @@ def test_the_verdict_follows_the_sizes():
     verdicts = ["better", "better", "inconclusive", "equivalent", "worse"]
     rows = {"verdict": verdicts, "difference": [0.1, 0.04, 0.01, 0, -0.03], "ratio": 3.0}
     assert _paragraph("ga", pd.DataFrame(rows, [8, 16, 32, 64, 1024])) == (
-        "Up to 16 features, the GA is better than ANOVA, by 4.0 to 10.0 points, at 3 times the "
+        "Up to 16 features, the GA is better than ANOVA, by 4.0 to 10.0 points, at 3.0 times the "
         "selection time. From 32 to 64 features, the GA and ANOVA cannot be told apart. At 1,024 "
-        "features, the GA is worse than ANOVA, by 3.0 points, at 3 times the selection time."
+        "features, the GA is worse than ANOVA, by 3.0 points, at 3.0 times the selection time."
     )
 
 
