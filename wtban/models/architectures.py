@@ -1,6 +1,9 @@
 """The small networks and the heads, in plain Keras."""
 
 import math
+from itertools import pairwise
+
+import numpy as np
 
 from wtban.models import backend
 
@@ -37,6 +40,22 @@ def build_network(
         architecture, dense1, dense2, dropout, n_classes, seed + 2 * bool(convolutions)
     )
     return keras.Sequential([keras.Input((width,)), *convolutions, *head])
+
+
+def initial_weights(
+    width: int, n_classes: int, architecture: str, dense1: int, dense2: int, seed: int
+) -> list[np.ndarray]:
+    """Those of `build_network`, whose layers take longer to build than a small one to train."""
+    shapes: list[tuple[int, ...]] = []
+    if architecture == "cnn":
+        shapes = [(3, 3, 1, 16), (3, 3, 16, 32)]
+        width = 32 * math.ceil(math.sqrt(width) / 8) ** 2
+    shapes += pairwise([width, dense1, dense2, n_classes])
+    weights = []
+    for layer, shape in enumerate(shapes):
+        kernel = keras.initializers.GlorotUniform(seed + layer)(shape)
+        weights += [np.asarray(kernel), np.zeros(shape[-1], np.float32)]
+    return weights
 
 
 def head_layers(

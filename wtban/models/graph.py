@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from wtban.models import backend
-from wtban.models.feed import PATCH, Feed
+from wtban.models.buffers import Buffer
 
 backend.configure()
 
@@ -31,10 +31,9 @@ _lock = threading.RLock()
 class Session:
     """One network, loaded into the shared graph."""
 
-    def __init__(self, graph: "_Graph", width: int, weights: Sequence[np.ndarray]) -> None:
-        self._graph, self._width = graph, width
-        self._predict_feed = Feed(width, graph.convolutional, PREDICT_BATCH, budget=0)
-        self._train_feed: Feed | None = None
+    def __init__(self, graph: "_Graph", weights: Sequence[np.ndarray]) -> None:
+        self._graph = graph
+        self._buffer = Buffer(np.float32)
         self._steps = 0
         graph.load(*weights)
 
@@ -54,14 +53,12 @@ class Session:
     ) -> tuple[float, float]:
         """Take Adam steps over the rows in `order`; give the mean loss and the accuracy."""
         batch_size = min(batch_size, len(order))
-        if self._train_feed is None:
-            self._train_feed = Feed(self._width, self._graph.convolutional, batch_size, FEED_BYTES)
-        feed = self._train_feed
+        capacity = batch_size * max(1, FEED_BYTES // (batch_size * X[0].nbytes))
         totals = np.zeros(2)
-        for start in range(0, len(order), feed.capacity):
-            rows = order[start : start + feed.capacity]
+        for start in range(0, len(order), capacity):
+            rows = order[start : start + capacity]
             totals += self._graph.train(
-                _borrow(feed.fill(X, rows)),
+                self._feed(X, rows),
                 tf.constant(labels[rows], tf.int32),
                 tf.constant(row_weights[rows], tf.float32),
                 tf.constant(np.array([batch_size, self._steps, seed], np.int32)),
@@ -71,55 +68,58 @@ class Session:
         return totals[0] / len(order), totals[1] / len(order)
 
     def logits(self, X: np.ndarray) -> np.ndarray:
-        feed, batches = self._predict_feed, []
-        for start in range(0, len(X), PREDICT_BATCH):
-            filled = feed.fill(X, np.arange(start, min(start + PREDICT_BATCH, len(X))))
-            batches.append(self._graph.predict(_borrow(feed.buffer)).numpy()[: len(filled)])
-        if not np.isfinite(logits := np.concatenate(batches)).all():
+        batches = [
+            self._graph.predict(self._feed(X, np.arange(start, start + PREDICT_BATCH))).numpy()
+            for start in range(0, len(X), PREDICT_BATCH)
+        ]
+        if not np.isfinite(logits := np.concatenate(batches)[: len(X)]).all():
             raise FloatingPointError("The network's outputs are not finite")
         return logits.astype(np.float64)
 
+    def _feed(self, X: np.ndarray, rows: np.ndarray) -> tf.Tensor:
+        """These rows, until the next call overwrites them. Past the end, the last is repeated."""
+        filled = X.take(rows, axis=0, out=self._buffer.shaped((len(rows), X.shape[1])), mode="clip")
+        return tf.experimental.dlpack.from_dlpack(filled.__dlpack__())
+
 
 @contextmanager
-def session(architecture: str, width: int, weights: Sequence[np.ndarray]) -> Iterator[Session]:
+def session(architecture: str, weights: Sequence[np.ndarray]) -> Iterator[Session]:
     """`weights` are those of `build_network`, in Keras's order."""
     with _lock:
-        yield Session(_graph(architecture), width, weights)
+        yield Session(_graph(architecture, on_gpu=bool(backend.gpu_names())), weights)
 
 
-def _borrow(array: np.ndarray) -> tf.Tensor:
-    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+def _plain_convolutions(rows: tf.Tensor, *weights: tf.Tensor) -> tf.Tensor:
+    n, width = tf.unstack(tf.shape(rows))
+    side = tf.cast(tf.math.ceil(tf.sqrt(tf.cast(width, tf.float64))), tf.int32)
+    x = tf.reshape(tf.pad(rows, [[0, 0], [0, side * side - width]]), [n, side, side, 1])
+    for kernel, bias in weights[:2], weights[2:]:
+        x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, kernel, 2, "SAME"), bias))
+    return tf.reshape(tf.nn.max_pool2d(x, 2, 2, "SAME"), [n, -1])
 
 
-@tf.custom_gradient
-def _strided_convolution(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-    """3×3 with stride 2, on a square of even side.
+def _compiled_convolutions() -> Callable[..., tf.Tensor]:
+    from wtban.models.convolutions import Convolutions
 
-    oneDNN is slow at the gradient for `x`. Its even rows and its odd rows are each a plain
-    convolution, which gives two neighbouring pixels at once.
-    """
+    kernels = Convolutions()
 
-    def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        shape = tf.shape(kernel)
-        padded = tf.pad(kernel, [[0, 1], [0, 1], [0, 0], [0, 0]])
-        # Each tap becomes a step back and a parity, down and across.
-        taps = tf.reverse(tf.reshape(padded, [2, 2, 2, -1, shape[3]]), [0, 2])
-        even, odd = tf.unstack(tf.transpose(taps, [1, 0, 2, 4, 3]), 2)
-        rows = [
-            tf.nn.conv2d(upstream, even, 1, [[0, 0], [1, 0], [1, 0], [0, 0]]),
-            tf.nn.conv2d(upstream, odd[1:], 1, [[0, 0], [0, 0], [1, 0], [0, 0]]),
-        ]
-        for_kernel = tf.raw_ops.Conv2DBackpropFilter(
-            input=x, filter_sizes=shape, out_backprop=upstream, strides=[1, 2, 2, 1], padding="SAME"
-        )
-        return tf.reshape(tf.concat(rows, axis=2), tf.shape(x)), for_kernel
+    @tf.custom_gradient
+    def convolve(rows: tf.Tensor, *weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradients(upstream: tf.Tensor) -> list[tf.Tensor | None]:
+            return [None, *tf.numpy_function(kernels.backward, [upstream], [tf.float32] * 4)]
 
-    return tf.nn.conv2d(x, kernel, 2, "SAME"), gradients
+        pooled = tf.numpy_function(kernels.forward, [rows, *weights], tf.float32)
+        pooled.set_shape([None, None])
+        return pooled, gradients
+
+    return convolve
 
 
 class _Graph:
-    def __init__(self, architecture: str) -> None:
-        self.convolutional = convolutional = architecture == "cnn"
+    def __init__(self, architecture: str, on_gpu: bool) -> None:
+        self._convolve = None
+        if convolutional := architecture == "cnn":
+            self._convolve = _plain_convolutions if on_gpu else _compiled_convolutions()
         self._dropped_layer = 0 if architecture == "mlp" else 1  # of the hidden dense layers
         ranks = [4, 1] * 2 * convolutional + [2, 1] * 3
         self.weights, self._momenta, self._velocities = (
@@ -130,7 +130,7 @@ class _Graph:
         def traced(function: object, *specs: tf.TensorSpec) -> tf.types.experimental.Callable:
             return tf.function(function, autograph=False).get_concrete_function(*specs)
 
-        inputs = tf.TensorSpec([None, None, None, PATCH] if convolutional else [None, None])
+        inputs = tf.TensorSpec([None, None])
         self.load = traced(self._load, *(tf.TensorSpec([None] * rank) for rank in ranks))
         self.predict = traced(lambda x: self._forward(x, self.weights), inputs)
         self.train = traced(
@@ -151,15 +151,8 @@ class _Graph:
     def _forward(
         self, x: tf.Tensor, weights: list[tf.Tensor], dropout_mask: tf.Tensor | None = None
     ) -> tf.Tensor:
-        if self.convolutional:
-            kernel1, bias1, kernel2, bias2, *weights = weights
-            shape = tf.shape(x)
-            first = tf.concat([tf.reshape(kernel1, [PATCH - 1, -1]), bias1[None]], axis=0)
-            x = tf.nn.relu(tf.reshape(x, [-1, PATCH]) @ first)
-            x = tf.reshape(x, [shape[0], shape[1], shape[2], -1])
-            # Bias and ReLU commute with the maximum, and after it there is a quarter as much.
-            x = tf.nn.max_pool2d(_strided_convolution(x, kernel2), 2, 2, "SAME")
-            x = tf.reshape(tf.nn.relu(tf.nn.bias_add(x, bias2)), [shape[0], -1])
+        if self._convolve:
+            x, weights = self._convolve(x, *weights[:4]), weights[4:]
         for layer in range(2):
             x = tf.nn.relu(tf.nn.bias_add(x @ weights[2 * layer], weights[2 * layer + 1]))
             if dropout_mask is not None and layer == self._dropped_layer:

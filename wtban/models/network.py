@@ -72,7 +72,7 @@ class NetworkClassifier(TableClassifier):
         seed = int(rng.integers(2**30))
         row_weights = balanced_weights(labels)
         steps = self.batch_size, self.learning_rate, self.dropout, seed
-        with self._session(self._build(seed).get_weights()) as session:
+        with self._session(self._initial_weights(seed)) as session:
 
             def run_epoch() -> tuple[float, float]:
                 order = rng.permutation(len(labels))
@@ -86,13 +86,13 @@ class NetworkClassifier(TableClassifier):
     def to_keras(self) -> Any:
         """The trained network as a `keras.Sequential`."""
         check_is_fitted(self)
-        network = self._build(seed=0)
+        network = self._build()
         network.set_weights(self.weights_)
         return network
 
     def load_keras(self, file: Path) -> None:
         """Take the weights of a network that was saved from `to_keras()`."""
-        network = self._build(seed=0)
+        network = self._build()
         network.load_weights(file)
         self.adopt(network, self.classes_)
 
@@ -113,13 +113,21 @@ class NetworkClassifier(TableClassifier):
         with self._session(self.weights_) as session:
             return session.logits(table)
 
-    def _build(self, seed: int) -> Any:
+    def _shape(self) -> tuple[int, int, str, int, int]:
+        ends = self.n_features_in_, len(self.classes_)
+        return *ends, self.architecture, int(self.dense1), int(self.dense2)
+
+    def _initial_weights(self, seed: int) -> list[np.ndarray]:
+        from wtban.models.architectures import initial_weights
+
+        return initial_weights(*self._shape(), seed)
+
+    def _build(self) -> Any:
         from wtban.models.architectures import build_network
 
-        shape = self.n_features_in_, len(self.classes_), self.architecture
-        return build_network(*shape, int(self.dense1), int(self.dense2), float(self.dropout), seed)
+        return build_network(*self._shape(), float(self.dropout), seed=0)
 
     def _session(self, weights: Sequence[np.ndarray]) -> Any:
         from wtban.models.graph import session
 
-        return session(self.architecture, self.n_features_in_, weights)
+        return session(self.architecture, weights)

@@ -1,16 +1,26 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.utils.class_weight import compute_sample_weight
 
 from wtban import NetworkClassifier
 from wtban.models import graph
-from wtban.models.architectures import build_network, keras
+from wtban.models.architectures import build_network, initial_weights, keras
+from wtban.models.convolutions import Convolutions
+
+CONVOLUTIONS = Convolutions()
 
 
 def table(n, width, seed=0):
     rng = np.random.default_rng(seed)
     y = rng.choice(3, n, p=[0.6, 0.3, 0.1])
     return (rng.normal(size=(n, width)) + np.eye(3, width)[y] * 2).astype(np.float32), y
+
+
+@pytest.fixture(params=[[], ["a card"]], ids=["cpu's graph", "gpu's graph"])
+def either_graph(request, monkeypatch):
+    monkeypatch.setattr(graph.backend, "gpu_names", lambda: request.param)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +32,7 @@ def test_the_graph_trains_the_same_weights_as_keras_fit(kind, width, monkeypatch
     X, y = table(70, width)
     weights = compute_sample_weight("balanced", y)
     network = build_network(width, 3, kind, 12, 8, dropout=0.0, seed=0)
-    with graph.session(kind, width, network.get_weights()) as session:
+    with graph.session(kind, network.get_weights()) as session:
         losses = [
             session.train_epoch(X, y, weights, np.arange(70), 16, 3e-3, 0.0, 0)[0] for _ in range(3)
         ]
@@ -35,12 +45,12 @@ def test_the_graph_trains_the_same_weights_as_keras_fit(kind, width, monkeypatch
 
 
 @pytest.mark.parametrize("width", [2, 5, 17, 2400, 2500, 2601, 5000])
-def test_the_convolutions_gradients_are_tensorflows(width):
+def test_the_convolutions_gradients_are_tensorflows(width, either_graph):
     """Over many steps, a rounding that flips one ReLU would make large networks drift apart."""
     X, y = table(16, width)
     network = build_network(width, 3, "cnn", 12, 8, dropout=0.0, seed=0)
     network.set_weights([weights + 0.01 for weights in network.get_weights()])
-    with graph.session("cnn", width, network.get_weights()) as session:
+    with graph.session("cnn", network.get_weights()) as session:
         session.train_epoch(X, y, np.ones(16), np.arange(16), 16, 1e-3, 0.0, 0)
         ours = [momentum.numpy() / (1 - graph.BETA1) for momentum in session._graph._momenta]
     with graph.tf.GradientTape() as tape:
@@ -49,12 +59,38 @@ def test_the_convolutions_gradients_are_tensorflows(width):
         np.testing.assert_allclose(mine, theirs, atol=1e-4 * np.abs(theirs).max())
 
 
+@given(st.integers(1, 700), st.integers(1, 3), st.sampled_from([-0.5, 0, 0.5]))
+def test_the_compiled_convolutions_are_tensorflows_at_any_width(width, n, bias):
+    """One object meets every size, so nothing may be left over from the last."""
+    rng = np.random.default_rng(width)
+    shapes = (n, width), (3, 3, 1, 16), (16,), (3, 3, 16, 32), (32,)
+    # Sums of eighths are exact, so ties in a pool and zeros at a ReLU are the same on both sides.
+    X, *weights = (np.float32(rng.integers(-2, 3, shape) / 8) for shape in shapes)
+    weights[3] += bias
+    tensors = list(map(graph.tf.constant, weights))
+    with graph.tf.GradientTape() as tape:
+        tape.watch(tensors)
+        expected = graph._plain_convolutions(X, *tensors)
+    np.testing.assert_array_equal(CONVOLUTIONS.forward(X, *weights), expected)
+    upstream = np.float32(rng.integers(-2, 3, expected.shape))
+    gradients = tape.gradient(expected, tensors, graph.tf.constant(upstream))
+    for mine, theirs in zip(CONVOLUTIONS.backward(upstream), gradients, strict=True):
+        np.testing.assert_array_equal(mine, theirs)
+
+
+@pytest.mark.parametrize(("kind", "width"), [("dense", 5), ("mlp", 5), ("cnn", 64), ("cnn", 65)])
+def test_training_starts_from_the_weights_that_keras_would_draw(kind, width):
+    expected = build_network(width, 3, kind, 12, 8, dropout=0.1, seed=7).get_weights()
+    for mine, theirs in zip(initial_weights(width, 3, kind, 12, 8, 7), expected, strict=True):
+        np.testing.assert_array_equal(mine, theirs, strict=True)
+
+
 @pytest.mark.parametrize("kind", ["dense", "mlp"])
 def test_dropout_drops_its_share_and_rescales_the_rest(kind):
     """One hidden unit that is always 1 decides the class, so the loss reveals the mask."""
     weights = [[[0]], [1], [[1]], [0], [[0, 1]], [0, 0]]
     ones, n = np.ones((20_000, 1), np.float32), 20_000
-    with graph.session(kind, 1, [np.array(w, np.float32) for w in weights]) as session:
+    with graph.session(kind, [np.array(w, np.float32) for w in weights]) as session:
         loss, right = session.train_epoch(
             ones, np.ones(n, int), np.ones(n), np.arange(n), 500, 0, 0.3, 0
         )
@@ -86,9 +122,10 @@ def test_floors_stop_training_without_changing_it():
     assert not fit([0, 0, 0, 0, 1.1]).pruned_
 
 
-def test_a_loss_that_is_not_finite_is_an_error():
+@pytest.mark.parametrize("architecture", ["dense", "cnn"])
+def test_a_loss_that_is_not_finite_is_an_error(architecture):
     with pytest.raises(FloatingPointError, match="The loss is"):
-        NetworkClassifier(learning_rate=1e30).fit(*table(100, 10))
+        NetworkClassifier(architecture, learning_rate=1e30).fit(*table(100, 10))
 
 
 def test_the_best_epochs_weights_are_kept():
