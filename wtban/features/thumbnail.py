@@ -1,5 +1,7 @@
 """An image too small to show a finding."""
 
+from functools import lru_cache
+
 import numpy as np
 from PIL import Image
 
@@ -14,6 +16,12 @@ class Thumbnail(ImageExtractor):
         self.side = side
 
     def _extract(self, images: np.ndarray) -> np.ndarray:
-        pictures = map(Image.fromarray, images.astype(np.float32, copy=False))
-        small = [np.asarray(p.resize((self.side,) * 2, Image.Resampling.BOX)) for p in pictures]
-        return np.reshape(small, (len(images), -1))
+        down, across = (_shares(length, self.side) for length in images.shape[1:])
+        return (down @ images.astype(np.float32, copy=False) @ across.T).reshape(len(images), -1)
+
+
+@lru_cache
+def _shares(length: int, cells: int) -> np.ndarray:
+    """(cells, length): each pixel's share in each cell, as Pillow's box filter has it."""
+    identity = Image.fromarray(np.eye(length, dtype=np.float32))
+    return np.asarray(identity.resize((length, cells), Image.Resampling.BOX))

@@ -1,6 +1,7 @@
 """The discrete wavelet transform as a feature table."""
 
 import warnings
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from wtban.features.base import ImageExtractor
 
 BANDS = {"da": "H", "ad": "V", "dd": "D"}  # PyWavelets' keys and names
+TILE = 16  # coefficients of a line to one matrix product
 
 
 def discrete_wavelet(name: str) -> str:
@@ -87,11 +89,12 @@ class WaveletFeatures(ImageExtractor):
         return np.array(["_".join(map(str, row)) for row in table.to_numpy()], object)
 
     def _extract(self, images: np.ndarray) -> np.ndarray:
-        divides = not (self.image_shape_ % 2**self.level).any()
-        if divides and self.wavelet in ("haar", "db1"):
+        if (self.image_shape_ % 2**self.level).any():
+            table = self._decompose(images)[0].reshape(len(images), -1)
+            return table[:, ~np.isnan(table[0])]
+        if self.wavelet in ("haar", "db1"):
             return haar(images, self.level).reshape(len(images), -1)
-        table = self._decompose(images)[0].reshape(len(images), -1)
-        return table if divides else table[:, ~np.isnan(table[0])]
+        return _by_products(images, self.wavelet, self.level).reshape(len(images), -1)
 
     def _decompose(self, images: np.ndarray) -> tuple[np.ndarray, list]:
         with warnings.catch_warnings():
@@ -113,3 +116,31 @@ def haar(images: np.ndarray, levels: int) -> np.ndarray:
             np.subtract(half[..., 0::2], half[..., 1::2], out=packed[:, rows, width : 2 * width])
         images = packed[:, :height, :width]
     return packed
+
+
+def _by_products(images: np.ndarray, wavelet: str, levels: int) -> np.ndarray:
+    """As `haar`, for any wavelet. BLAS filters many lines at once, and PyWavelets only one."""
+    packed = np.empty(images.shape, images.dtype)
+    for level in range(levels):
+        bands = packed[:, : packed.shape[1] >> level, : packed.shape[2] >> level]
+        # Each pass filters the columns and transposes.
+        for filtered in np.empty(bands.mT.shape, bands.dtype), bands:
+            for outputs, inputs, weights in _tiles(wavelet, images.shape[1], images.dtype):
+                np.matmul(images[:, inputs].mT, weights, out=filtered[..., outputs])
+            images = filtered
+        images = bands[:, : bands.shape[1] // 2, : bands.shape[2] // 2]
+    return packed
+
+
+@lru_cache
+def _tiles(
+    wavelet: str, length: int, dtype: np.dtype
+) -> list[tuple[slice, np.ndarray, np.ndarray]]:
+    """One level of the 1-D transform as a matrix, in pieces that leave most of its zeros out."""
+    matrix = np.hstack(pywt.dwt(np.eye(length, dtype=dtype), wavelet, "periodization"))
+    tiles = []
+    for start in range(0, length, TILE):
+        outputs = slice(start, start + TILE)
+        inputs = np.flatnonzero(matrix[:, outputs].any(axis=1))
+        tiles.append((outputs, inputs, matrix[inputs, outputs]))
+    return tiles

@@ -3,6 +3,7 @@ import pytest
 import pywt
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from sklearn.preprocessing import StandardScaler
 
 from wtban import Standardizer, WaveletFeatures
@@ -57,6 +58,29 @@ def test_the_controls_see_only_the_frame_or_cell_means():
     images[:, 6:-6, 6:-6] = 2
     border = BorderPixels().fit_transform(images)
     assert border.shape == (2, 128**2 - 116**2) and border.max() < 1
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(1, 12))
+def test_the_controls_at_any_size_are_a_mask_and_pillows_box_filter(height, width, side):
+    images = np.random.default_rng(0).random((3, height, width), np.float32)
+    row, column = np.indices((height, width))
+    from_edge = np.min([row, column, height - 1 - row, width - 1 - column], axis=0)
+    frame = from_edge < max(1, round(6 * min(height, width) / 128))
+    np.testing.assert_array_equal(BorderPixels().fit_transform(images), images[:, frame])
+    small = [Image.fromarray(image).resize((side, side), Image.Resampling.BOX) for image in images]
+    thumbnails = Thumbnail(side).fit_transform(images)
+    np.testing.assert_allclose(thumbnails, np.reshape(small, (3, -1)), 1e-5, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:Level value")
+@pytest.mark.parametrize("wavelet", ["db4", "sym20", "bior3.9"])
+def test_long_filters_give_pywavelets_coefficients_in_float32(wavelet):
+    images = np.random.default_rng(0).random((3, 128, 80), np.float32)
+    bands = pywt.wavedec2(images, wavelet, "periodization", 4)
+    expected = pywt.coeffs_to_array(bands, axes=(1, 2))[0].reshape(3, -1)
+    features = WaveletFeatures(wavelet, 4).fit(images)
+    np.testing.assert_allclose(features.transform(images), expected, atol=2e-5, strict=True)
+    np.testing.assert_array_equal(features.transform(images[1:2]), features.transform(images)[1:2])
 
 
 def test_the_scaler_agrees_with_scikit_learn_in_float64():
