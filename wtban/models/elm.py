@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
 from sklearn.utils.validation import check_consistent_length
 
 from wtban.checks import Count, Positive
@@ -14,11 +14,21 @@ from wtban.models.temperature import fit_sharpness
 from wtban.stats.scores import balanced_weights
 from wtban.tiles import in_blocks
 
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    """Faster than SciPy's expit."""
+    with np.errstate(over="ignore"):
+        np.exp(np.negative(x, out=x), out=x)
+    x += 1
+    return np.reciprocal(x, out=x)
+
+
+# Each overwrites its input.
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),  # faster than SciPy's expit
-    "tanh": np.tanh,
-    "relu": lambda x: np.maximum(x, 0),
-    "sine": np.sin,
+    "sigmoid": _sigmoid,
+    "tanh": lambda x: np.tanh(x, out=x),
+    "relu": lambda x: np.maximum(x, 0, out=x),
+    "sine": lambda x: np.sin(x, out=x),
 }
 BLOCK = 1024  # rows or columns at a time
 LARGEST_WEIGHT = 127  # input weights are bytes, since a wide table needs tens of millions
@@ -61,7 +71,8 @@ class ElmClassifier(TableClassifier):
 
         roots = np.sqrt(balanced_weights(labels))[:, None]
         targets = np.where(labels[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
-        hidden = in_blocks(lambda rows: roots[rows] * self._hidden(table[rows]), len(table), BLOCK)
+        hidden = self._hidden(table)
+        hidden *= roots
         ridge = _Ridge(hidden, roots * targets, 1 / self.C)
         self.output_weights_ = ridge.weights
 
@@ -82,11 +93,13 @@ class ElmClassifier(TableClassifier):
         self.biases_ = rng.uniform(-SPREAD, SPREAD, self.neurons)
 
     def _hidden(self, table: np.ndarray) -> np.ndarray:
-        inputs = self.biases_
+        inputs = np.tile(self.biases_, (len(table), 1))
         for start in range(0, table.shape[1], BLOCK):
             columns = slice(start, start + BLOCK)
-            scaled = (table[:, columns] - self.mean_[columns]) * self.input_scale_
-            inputs = inputs + scaled @ self.input_weights_[columns].astype(np.float64)
+            scaled = table[:, columns] - self.mean_[columns]
+            weights = self.input_weights_[columns].astype(np.float64)
+            # Adds in place, where NumPy would need a second array of this size.
+            blas.dgemm(self.input_scale_, weights.T, scaled.T, 1, inputs.T, overwrite_c=True)
         return ACTIVATIONS[self.activation](inputs)
 
     def _logits(self, table: np.ndarray) -> np.ndarray:
@@ -122,12 +135,13 @@ class _Ridge:
                 self.factor, self.design[rows].T, lower=True, check_finite=False
             )
             residuals = self.targets[rows] - self.design[rows] @ self.weights
-        ends = np.cumsum([len(group) for group in groups])[:-1]
-        held_out = []
-        for part, own in zip(np.split(whitened.T, ends), np.split(residuals, ends), strict=True):
-            block = part @ part.T
-            held_out.append(np.linalg.solve(block if self.wide else np.eye(len(own)) - block, own))
-        return np.concatenate(held_out)
+        sizes = np.array([len(group) for group in groups])
+        for size in np.unique(sizes):  # groups of one size are solved together
+            places = np.flatnonzero(np.repeat(sizes, sizes) == size).reshape(-1, size)
+            parts = whitened.T[places]
+            blocks = parts @ parts.mT if self.wide else np.eye(size) - parts @ parts.mT
+            residuals[places] = np.linalg.solve(blocks, residuals[places])
+        return residuals
 
 
 def _some_groups(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -136,7 +150,8 @@ def _some_groups(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarra
     if len(names) == 1:  # leaving it out would leave nothing to learn from
         return _some_groups(np.arange(len(groups)), rng)
     chosen = rng.permutation(len(names))[:CALIBRATION_GROUPS]
-    return [np.flatnonzero(numbers == number) for number in chosen]
+    rows, bounds = np.argsort(numbers, kind="stable"), np.r_[0, np.bincount(numbers).cumsum()]
+    return [rows[bounds[number] : bounds[number + 1]] for number in chosen]
 
 
 def _capped(scores: np.ndarray) -> np.ndarray:
