@@ -55,7 +55,7 @@ class Components:
             "ga_population": 10 if large else 25,
             "ga_generations": 2 if large else 12,
         }
-        ga |= {"selector": "ga", "ga_crossover": 0.7, "ga_mutation": 0.3}
+        ga |= {"selector": "ga", "ga_operators": "plain", "ga_crossover": 0.7, "ga_mutation": 0.3}
         for k in 64, 512, 4096:
             yield f"ga k={k}", partial(self._selector, k=k, **ga)
         for name in "dense", "cnn":
