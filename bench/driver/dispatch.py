@@ -31,14 +31,7 @@ def run_jobs(
     console: Console,
 ) -> Tracker:
     """`space` is today's, for its defaults. The images move from `data` to the object store."""
-    # Before the tracker's thread starts: two threads must not import a library at once.
-    import ray
-    from ray import tune
-
-    from bench.execution.store import start_store
-    from bench.execution.worker import Worker, WorkerSetup
-    from bench.search.tune_adapter import ScheduleSearcher, run_schedule
-
+    uri = checked_uri(options.tracking_uri)
     trials, budget = options.trial_count(space.trials), options.time_budget
     estimate = None if budget or options.replay else Estimate(record, splits, trials, options.test)
 
@@ -52,13 +45,18 @@ def run_jobs(
 
     pilots, seconds = estimate.jobs if estimate else [], budget and budget * allotment.workers
     schedule = Schedule(record, trials, seconds, options.test, on_outcome, pilots)
-    bar, tracker = (
-        ProgressBar(console, record, budget),
-        Tracker(checked_uri(options.tracking_uri), record),
-    )
+    if schedule.finished:
+        return Tracker(uri, record)
+    # Before the tracker's thread starts: two threads must not import a library at once.
+    import ray
+    from ray import tune
+
+    from bench.execution.store import start_store
+    from bench.execution.worker import Worker, WorkerSetup
+    from bench.search.tune_adapter import ScheduleSearcher, run_schedule
+
+    bar, tracker = ProgressBar(console, record, budget), Tracker(uri, record)
     try:
-        if schedule.finished:
-            return tracker
         run = Run(versions=describe_versions(), hardware=describe_hardware())
         if record.outcomes or run != record.runs[-1]:
             record.append(run)
