@@ -20,7 +20,9 @@ MAX_CANDIDATES = 3  # per image, which bounds the work on sets of look-alikes
 BLOCK = 1024
 
 
-def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
+def group_copies(
+    images: np.ndarray, digests: Sequence[str], labels: Sequence[str] = ()
+) -> np.ndarray:
     """Number the groups of copies from 0, in order of their first member. Images that were read
     at FINE_SIDE serve best."""
     from wtban.data.augmented import join_augmented  # which imports OpenCV
@@ -50,7 +52,7 @@ def group_copies(images: np.ndarray, digests: Sequence[str]) -> np.ndarray:
     pictures = [images[index] for index in firsts]
     if images.shape[1] != FINE_SIDE:
         pictures = [resize(picture, FINE_SIDE) for picture in pictures]
-    augmented = join_augmented(pictures)
+    augmented = join_augmented(pictures, [labels[index] for index in firsts if labels])
     for number, index in enumerate(firsts):
         copies.merge(index, firsts[augmented[number]])
     numbers: dict[int, int] = {}

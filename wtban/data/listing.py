@@ -84,7 +84,7 @@ class Listing:
             properties=properties,
             left_out=self.left_out,
             notes=notes,
-            **describe(self.entries, group_copies(fine, digests), from_headers),
+            **describe(self.entries, group_copies(fine, digests, labels), from_headers),
         )
 
     def read_masks(self, side: int) -> np.ndarray:

@@ -103,3 +103,13 @@ def test_a_copy_that_was_brightened_until_much_is_white_joins(chests):
     copies = [ImageEnhance.Brightness(ImageOps.mirror(chest)).enhance(1.7) for chest in chests[:8]]
     assert np.mean(np.array(copies) == 255) > 0.2
     assert groups_of(chests[:8] + copies) == 2 * list(range(8))
+
+
+def test_a_small_class_that_was_augmented_alone_is_searched_in_full(chests, monkeypatch):
+    monkeypatch.setattr(augmented, "AUGMENTED_SHARE", 2)  # as among thousands of clean pictures
+    rng = np.random.default_rng(0)
+    copies = [ImageOps.mirror(chest) for chest in chests[8:11]]
+    copies += [augment(chest, rng, degrees=180, crop=0.25) for chest in chests[11:14]]
+    images = np.array([as_array(picture) for picture in chests[:14] + copies])
+    groups = group_copies(images, list(map(picture_digest, images)), ["many"] * 8 + ["few"] * 12)
+    assert groups.tolist() == [*range(14), *range(8, 14)]

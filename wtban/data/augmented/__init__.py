@@ -16,9 +16,10 @@ from wtban.data.augmented.poses import Poses
 SAMPLE = 2000  # pictures that a probe compares with all others, in time that is linear
 MISSES_PER_COPY = 4  # each copy that it finds buys a probe more tries
 AUGMENTED_SHARE = 0.04  # sets that nobody augmented hold a few cropped copies too
+CLASS_SHARE = 0.2  # a small class may have been augmented alone, to balance the set
 
 
-def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
+def join_augmented(pictures: Sequence[np.ndarray], labels: Sequence[str] = ()) -> DisjointSet:
     """The groups of copies among square pictures of one size, by their indices."""
     copies, poses = DisjointSet(range(len(pictures))), Poses(pictures)
 
@@ -26,6 +27,11 @@ def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
         if copies.connected(a, b) or is_copy(pictures[a], pictures[b], move):
             copies.merge(a, b)
         return copies.connected(a, b)
+
+    def search(rows: Sequence[int]) -> None:
+        some = [pictures[row] for row in rows]
+        for a, b, move in pairs_by_keypoints(some, lambda a, b: copies.connected(rows[a], rows[b])):
+            joins(rows[a], rows[b], move)
 
     order = np.random.RandomState(0).permutation(len(pictures))
     for start in range(0, len(order), SAMPLE):
@@ -39,7 +45,10 @@ def join_augmented(pictures: Sequence[np.ndarray]) -> DisjointSet:
         if not with_copy:
             break
         if with_copy >= AUGMENTED_SHARE * min(SAMPLE, len(pictures)):
-            for pair in pairs_by_keypoints(pictures, copies.connected):
-                joins(*pair)
-            break
+            search(range(len(pictures)))
+            return copies
+    for label in sorted(set(labels)):
+        rows = [row for row, own in enumerate(labels) if own == label]
+        if sum(copies.subset_size(row) > 1 for row in rows) >= max(4, CLASS_SHARE * len(rows)):
+            search(rows)
     return copies
