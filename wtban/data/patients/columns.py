@@ -19,7 +19,10 @@ SURE = re.compile(
     rf"{_PREFIX}(({_PERSON}|donor|pat|pt)({_CODE})|subid|id({_PERSON})|mrn)"
     r"|patient|subject|participant|pid|medicalrecord(no|number)"
 )
-LIKELY = re.compile(rf"({_PERSON}|case)(s?name|ref|index|{_CODE})?|(pat|pt)name")
+LIKELY = re.compile(
+    rf"({_PERSON}|case)(s?name|ref|index|{_CODE})?|(pat|pt)name"
+    rf"|.*({_PERSON})({_CODE})|(hospital|clinic)(no|nr|num|number)"
+)
 SOME_ID = re.compile(r"(.* )?(u?id|accession( .*)?)")
 # Values with digits that are no codes: ages, dates and sizes.
 MEASURE = re.compile(

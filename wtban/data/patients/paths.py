@@ -32,6 +32,12 @@ WORD = re.compile(rf"[\da-f]{{8,}}(?![^\W_])|[a-z]*\d+{_SHORT_ENDING}|[^\W_]+")
 VISIT = re.compile(
     r"(?<![^\W_])((19|20)\d\d[._-][01]\d[._-][0-3]\d|left|right|pa|ap|lat|lateral|frontal)[ _-]"
 )
+# So may these, unless they are the ID. Names are read with them and without.
+STAGE = re.compile(
+    r"(?<![^\W_])(pre|post|baseline|follow[ _-]?up[ _-]?\d?"
+    r"|(visit|ses|session|day|week|month|tp|timepoint)[ _-]?\d{1,3})[ _-]"
+)
+DATE = re.compile(r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[ _-](?=[a-z]*0*[1-9]\d\d)")
 PLACE = re.compile(rf"{OTHER_THINGS.pattern}[ _-]?\d*$")
 CONTAINER = re.compile(r"(image|img|png|jpe?g|dicom|dcm|file|data)s?[ _-]?\d*|\.*")
 
@@ -52,13 +58,22 @@ def in_paths(paths: Sequence[str], labels: Sequence[str]) -> list[Naming]:
     sure = _called_patients(SURE, folders, stems, labels)
     if any(all(naming.ids) for naming in sure):  # no guess could add to it
         return sure
-    return [
-        *sure,
-        *_called_patients(LIKELY, folders, stems, labels),
-        Naming(FOLDERS, _own_folders(folders, labels)),
-        # Until labels are known, folders stand in for the classes.
-        Naming(FILE_NAMES, _shared_starts(stems, labels, [folder for folder, _, _ in parts])),
-    ]
+    likely, own = _called_patients(LIKELY, folders, stems, labels), _own_folders(folders, labels)
+    # Until labels are known, folders stand in for the classes.
+    places, visit = [folder for folder, _, _ in parts], cache(_visit)
+    # visit1/7.png is read as visit1_7.png, unless a patient's folder numbers its own files.
+    stems = [s if has else visit(at) + s for s, at, has in zip(stems, places, own, strict=True)]
+    bare = [STAGE.sub("", stem) for stem in stems]
+    if all(DATE.match(stem) for stem in bare if stem[:8].isdigit()):
+        bare = [DATE.sub("", stem) for stem in bare]
+    readings = [stems] if bare == stems else [stems, bare]
+    starts = (Naming(FILE_NAMES, _shared_starts(stems, some, labels, places)) for some in readings)
+    return [*sure, *likely, Naming(FOLDERS, own), *starts]
+
+
+def _visit(folder: str) -> str:
+    names = (f"{folded(name)}_" for name in folder.split("/"))
+    return "".join(name for name in names if VISIT.fullmatch(name) or STAGE.fullmatch(name))
 
 
 def _called_patients(
@@ -101,11 +116,14 @@ def _own_folders(folders: list[list[str]], labels: Sequence[str]) -> list[str]:
     return ids
 
 
-def _shared_starts(stems: list[str], labels: Sequence[str], folders: list[str]) -> list[str]:
+def _shared_starts(
+    stems: list[str], texts: list[str], labels: Sequence[str], folders: list[str]
+) -> list[str]:
     """The shortest start, in whole words, that makes many small groups among names of one form:
-    im-0115 in im-0115-0002. Names must share it within a class, or it is a running number."""
+    im-0115 in im-0115-0002. Names must share it within a class, or it is a running number.
+    `texts` are the stems, less what is to be passed over."""
     classes, ids = Counter(labels), [""] * len(stems)
-    texts = [VISIT.sub("", stem) for stem in stems]
+    texts = [VISIT.sub("", text) for text in texts]
     pending = [dict.fromkeys(range(len(stems)), 0)]  # per form, where each name's start ends
     for _ in range(MOST_WORDS):
         forms: dict[tuple, dict[int, int]] = defaultdict(dict)

@@ -79,6 +79,12 @@ IN_NAMES = [
     "site{odd_patient}_{p}_{v}.png",
     "images_00{few}/{p:08}_{v:03}.png",
     "visit{v}/{p}_{n}.png",
+    "visit {v}/{p:03}.png",
+    "{view}/X{p}.png",
+    "session{p}_{v}.png",
+    "day{v}_A{p:03}.png",
+    "2020010{v}_48{p:03}.png",
+    "2019{p:04}_10{v}.png",
 ]
 IN_FOLDERS = [
     "patient{p:05}/study{v}/view1.png",
@@ -88,6 +94,7 @@ IN_FOLDERS = [
     "{name}/{n}.png",
     "north{odd_patient}/{hash}/case{n}.png",
     "{p}/p{v}.png",
+    "{hash}/visit{v}/IM{few}",
 ]
 NO_PATIENTS = [
     "{c}-{half}.png",
