@@ -8,6 +8,7 @@ from scipy.special import gammaln
 
 RECODED = "it is the label in another code"
 COUNTER = "it numbers rows that are in order of class"
+BLANK = "it is blank in some classes and filled in the others"
 SLIPS = 0.01  # the share of a class that may be miscoded
 CHANCE = 0.001  # that any column of a table looks recoded by accident
 GLANCE = 60  # rows, which rule out most columns at once
@@ -35,12 +36,16 @@ def leaking_columns(rows: Sequence[np.ndarray], labels: Sequence[str]) -> dict[i
     may_count = is_ordered | ((repeats == 0) & ~(np.floor(head) < head).any(axis=0))
 
     found = {}
-    suspects = np.flatnonzero(may_be_code | may_count)
+    may_be_blank = np.any([np.isnan(some).mean(axis=0) > 0.9 for some in heads], axis=0)
+    suspects = np.flatnonzero(may_be_code | may_count | may_be_blank)
     for number, column in zip(suspects, np.array([row[suspects] for row in rows]).T, strict=True):
         x, classes = column[~np.isnan(column)], y[~np.isnan(column)]
-        if len(x) < FEWEST_ROWS:
+        # Blanks all become one median, by which a model can know the class.
+        if may_be_blank[number] and _is_recoded(np.isnan(column), y, CHANCE / head.shape[1]):
+            found[int(number)] = BLANK
+        elif len(x) < FEWEST_ROWS:
             continue
-        if may_be_code[number] and _is_recoded(x, classes, CHANCE / head.shape[1]):
+        elif may_be_code[number] and _is_recoded(x, classes, CHANCE / head.shape[1]):
             found[int(number)] = RECODED
         elif (_counts_rows(x, classes) or _never_repeats(x, classes)) and (
             _are_clustered(classes) or _are_clustered(classes[np.argsort(x, kind="stable")])
@@ -50,7 +55,7 @@ def leaking_columns(rows: Sequence[np.ndarray], labels: Sequence[str]) -> dict[i
         return {
             number: reason
             for number, reason in found.items()
-            if reason == RECODED or is_ordered[number]
+            if reason != COUNTER or is_ordered[number]
         }
     return found
 

@@ -11,7 +11,7 @@ from scipy.io import loadmat
 
 from wtban import InputError
 from wtban.data.audit import audit
-from wtban.data.label_leaks import COUNTER, RECODED, leaking_columns
+from wtban.data.label_leaks import BLANK, COUNTER, RECODED, leaking_columns
 from wtban.data.options import DataOptions
 from wtban.data.sheets import open_sheet
 from wtban.data.sources import open_data
@@ -125,6 +125,7 @@ LEAKS = {
     "one_hot": (CLASS == 1, RECODED),
     "finer": (2 * CLASS + ROW % 2, RECODED),
     "with_blanks": (np.where(ROW % 9, CLASS, np.nan), RECODED),
+    "size_of_the_lesion": (np.where(CLASS, np.sin(ROW), np.nan), BLANK),
     "row_number": (ROW + 1, COUNTER),
     "backwards": (-10 * ROW, COUNTER),
     "restarts": (ROW % 80, COUNTER),
