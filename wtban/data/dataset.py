@@ -66,7 +66,7 @@ def picture_digest(image: np.ndarray) -> str:
 
 def choose_classes(known: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
     """The known classes that `wanted` names, in any letter case and with or without
-    a closing ".0"; all of them by default."""
+    a closing "." or ".0"; all of them by default."""
     if wanted is None:
         return list(known)
     chosen = set()
@@ -79,4 +79,4 @@ def choose_classes(known: Sequence[str], wanted: Sequence[str] | None) -> list[s
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.casefold())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.casefold().removesuffix("."))

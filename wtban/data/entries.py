@@ -43,7 +43,7 @@ class Entry:
 def folded(text: str) -> str:
     """Equal for spellings that a person would take for the same word."""
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", plain)
+    return re.sub(r"^(-?\d+)[.,]0$|(?<=[^\W\d_])\.$", r"\1", plain)
 
 
 def one_spelling(texts: Sequence[str]) -> list[str]:

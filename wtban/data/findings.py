@@ -18,6 +18,8 @@ from wtban.errors import InputError, listed
 FLAGS = dict.fromkeys(["1", "true", "yes", "y", "+", "x", "present", "positive"], True)
 FLAGS |= dict.fromkeys(["0", "false", "no", "n", "-", "", "absent", "negative"], False)
 UNCERTAIN = {"-1", "uncertain", "unclear", "unknown", "todo"}
+# Even where it is one class, Pneumonia/Viral or "Mass, left" has the finding that a part names.
+PARTS = re.compile(r"[/;,&]|\+(?=\s*\w)| and ")
 SLIPS = 0.05  # if a larger share of images have rows that differ, each row is a finding
 MOST_LISTED = 30
 
@@ -43,7 +45,7 @@ class Findings:
         notes = []
         columns = {_key(heading): cells for heading, cells in self.columns.items()}
         if not (finding := options.finding):
-            answers = self._classes(may_leave_out=bool(options.classes))
+            answers = self._classes(options.classes or [])
         elif cells := columns.get(_key(finding)):
             answers = self._against_the_rest(finding, self._in_column(finding, cells), self.readers)
             if blanks := cells.count(""):
@@ -57,10 +59,11 @@ class Findings:
                 entry.why_unlabelled = answer
         return notes
 
-    def _classes(self, may_leave_out: bool) -> list[str]:
+    def _classes(self, wanted: list[str]) -> list[str]:
         if not any(self.labels) and self._counts():
             raise self._refusal("has a column for each finding")
-        names = split_findings(set(self.labels))
+        names, whole = split_findings(set(self.labels)), set(map(folded, wanted))
+        names |= {label: [label] for label in names if label and folded(label) in whole}
 
         def reading(rows: Iterable[int]) -> str:
             found = {folded(name): name for row in rows for name in names[self.labels[row]]}
@@ -71,8 +74,10 @@ class Findings:
             differ = [len(some) > 1 and len(set(map(folded, some)) - {""}) > 1 for some in votes]
             if sum(differ) > max(1, SLIPS * len(votes)):
                 votes = [[SEVERAL] if d else some for d, some in zip(differ, votes, strict=True)]
-        if not may_leave_out and any(SEVERAL in some for some in votes):
-            raise self._refusal("gives a sample several findings")
+        if not wanted and any(SEVERAL in some for some in votes):
+            raise self._refusal(
+                "gives a sample several findings", " Or name whole labels with --classes."
+            )
         return list(map(_majority, votes))
 
     def _against_the_rest(
@@ -98,8 +103,7 @@ class Findings:
     def _in_labels(self, finding: str) -> list[bool | str]:
         says: dict[str, bool | str] = {}
         for label, names in split_findings(set(self.labels)).items():
-            # Pneumonia/Viral/COVID-19 is each of the three.
-            keys = {_key(part) for name in names for part in (name, *name.split("/"))}
+            keys = {_key(part) for name in names for part in (name, *PARTS.split(name))}
             is_unsure = keys and keys <= UNCERTAIN
             says[label] = label and (_key(finding) in keys or (NOT_SURE if is_unsure else False))
         if True not in says.values():
@@ -117,13 +121,13 @@ class Findings:
                 counts[heading] = sum(any(flag(cells[n]) is True for n in ns) for ns in self.rows)
         return +counts
 
-    def _refusal(self, problem: str) -> NoSuchLabels:
+    def _refusal(self, problem: str, otherwise: str = "") -> NoSuchLabels:
         counts = [f"{name} ({count})" for name, count in self._counts().most_common()]
         if not counts:
             return NoSuchLabels(f"{self.file} has no labels. Name their column with --target.")
         return NoSuchLabels(
             f"{self.file} {problem}. Study one against the rest with --finding NAME. It has: "
-            f"{listed(counts, MOST_LISTED)}."
+            f"{listed(counts, MOST_LISTED)}.{otherwise}"
         )
 
 

@@ -225,3 +225,16 @@ def test_pyradiomics_batch_output(folder):
     ]
     own = frame.drop(columns="Outcome").assign(Label=np.array(["a", "b"])[ROW % 2])
     assert opened(folder, own).load().classes == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "expected"),
+    [
+        (["ill", "Ill.", "ill", "well."], {"classes": "ill,well"}, {"ill": 180, "well.": 60}),
+        (["a", "b", "a b", "b a"], {"classes": "a,b,a b"}, {"a": 60, "b": 60, "a b": 60}),
+        (["M; N", "E, M.", "E and M", "No M"], {"finding": "M"}, {"M": 180, "not M": 60}),
+    ],
+)
+def test_labels_as_people_type_them(folder, labels, options, expected):
+    table = opened(folder, noise(np.array(labels)[ROW % 4]), **options)
+    assert Counter(entry.label for entry in table.entries) == expected
