@@ -1,10 +1,11 @@
 """How to read a data set."""
 
-from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from wtban.seeds import digest
 
 
 def option(default: object, metavar: str, help: str, **bounds: Any) -> Any:
@@ -68,11 +69,12 @@ class DataOptions(BaseModel):
     @property
     def in_place_of_private(self) -> dict[str, Any]:
         """What a study stores of the fields that may hold a path or an ID. The images may move,
-        and a short digest tells one condition from another."""
-        digests = {
-            f"{column.lower()}=#{sha256(value.lower().encode()).hexdigest()[:4]}"
-            for column, value in self.conditions
-        }
+        and a short digest tells one condition from another. It covers all of a column's values,
+        since that of a single ID could be read back by trying every ID."""
+        values: dict[str, set[str]] = {}
+        for column, value in self.conditions:
+            values.setdefault(column.lower(), set()).add(value.lower())
+        digests = [f"{column}=#{digest(sorted(some))[:4]}" for column, some in values.items()]
         return {"images": None, "where": sorted(digests) or None}
 
     @property

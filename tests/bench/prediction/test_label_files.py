@@ -31,3 +31,11 @@ def test_a_study_of_a_finding_resumes_and_predicts(simulate, predict, write_imag
         "\n".join(["image_id,Hernia", *(f"{f.stem},1" for f in file.parent.glob("*/a/*"))])
     )
     assert "label" not in predict(tmp_path / "study", file).table
+
+
+def test_no_id_of_where_has_a_digest_of_its_own():
+    def stored(*ids):
+        return read_options({"where": [f"patient={n}" for n in ids]}).in_place_of_private["where"]
+
+    assert stored(1, 2) == stored(2, 1)
+    assert set(stored(1, 2)).isdisjoint(stored(1) + stored(2))
