@@ -12,6 +12,7 @@ from bench.prediction.inputs import check_masks, class_among, find_entries
 from bench.prediction.showing import show_marks, show_scores
 from bench.prediction.training_data import find_overlap
 from bench.results.export import write_csv
+from wtban.data.options import DataOptions
 from wtban.errors import InputError
 from wtban.models.backend import quiet_stderr, use_one_cpu_thread
 from wtban.saving import load_model, model_folder, prediction_table
@@ -19,7 +20,9 @@ from wtban.saving import load_model, model_folder, prediction_table
 MARKS = ["training_image", "training_patient", "unlike_training"]
 
 
-def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) -> None:
+def predict_files(
+    folder: Path, paths: list[Path], out: Path, console: Console, options: DataOptions | None = None
+) -> None:
     """Files that cannot be read raise an `InputError` once the others are written."""
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"{missing[0]} does not exist.")
@@ -28,7 +31,7 @@ def predict_files(folder: Path, paths: list[Path], out: Path, console: Console) 
     with quiet_stderr():
         model = load_model(folder := model_folder(folder))
     left_out: Counter[str] = Counter()
-    sources = [find_entries(path, model, left_out) for path in paths]
+    sources = [find_entries(path, model, options or DataOptions(), left_out) for path in paths]
     check_masks(entries := [entry for source in sources for entry in source], model)
     applied, errors = apply_model(model, sources)
     read = [entries[number] for number in applied.index]

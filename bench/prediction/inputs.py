@@ -12,8 +12,9 @@ from wtban.data.image_column import IMAGE_IDS, IMAGES, find_image_column
 from wtban.data.image_files import ImageFiles
 from wtban.data.images import is_image
 from wtban.data.manifests import has_file, missing_files, read_manifest
-from wtban.data.options import DataOptions
+from wtban.data.options import DataOptions, refuse_options
 from wtban.data.patients.paths import name_patients
+from wtban.data.row_filter import filter_rows
 from wtban.data.sheets import Sheet, column_name, open_sheet
 from wtban.data.tables import read_mat, read_table
 from wtban.errors import InputError, listed
@@ -21,9 +22,16 @@ from wtban.saving import SavedModel
 from wtban.steps import Kind
 
 
-def find_entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
+def find_entries(
+    path: Path, model: SavedModel, asked: DataOptions, left_out: Counter[str]
+) -> list[Entry]:
+    """Of the options, only `images` and `where` count. The others are the study's."""
+    is_picture = is_image(path) or other_format(path.name)
+    if is_picture or path.is_dir() or path.suffix.lower() == ".mat":
+        refuse_options(asked, ["images", "where"], str(path))
     if model.columns:
-        found = _rows(path, model, model.columns)
+        refuse_options(asked, ["images"], "a table")
+        found = _rows(path, model, model.columns, asked, left_out)
     elif path.is_dir():
         found = list_entries(path, left_out)
         outer = path.resolve().parts[:-3:-1]
@@ -33,10 +41,10 @@ def find_entries(path: Path, model: SavedModel, left_out: Counter[str]) -> list[
             named = (name for name in Path(entry.sample).parts[:-1] if folded(name) != "images")
             entry.label = class_among(folders, model.classes) or next(named, "")
             entry.sample = (path / entry.sample).as_posix()
-    elif is_image(path) or other_format(path.name):
+    elif is_picture:
         name_patients(found := [Entry(path.as_posix(), "", path)])
     else:
-        found = _in_manifest(path, model, left_out)
+        found = _in_manifest(path, model, asked, left_out)
     if not found:
         kind = "rows" if model.columns else f"{FORMATS} files"
         raise InputError(f"{path} holds no {kind}.{conversion_advice(left_out)}")
@@ -52,16 +60,18 @@ def check_masks(entries: list[Entry], model: SavedModel) -> None:
         )
 
 
-def _in_manifest(path: Path, model: SavedModel, left_out: Counter[str]) -> list[Entry]:
+def _in_manifest(
+    path: Path, model: SavedModel, asked: DataOptions, left_out: Counter[str]
+) -> list[Entry]:
     keys = [*IMAGES, *IMAGE_IDS, *PATIENTS, *LABELS, *model.column_options.values()]
     with open_sheet(path, keys) as sheet:
-        options, files = _as_in_the_study(sheet, model), ImageFiles(path.parent)
+        filter_rows(sheet, asked, left_out)
+        options, files = _as_in_the_study(sheet, model), ImageFiles(asked.images or path.parent)
         if (image := find_image_column(sheet, options, files, may_be_table=False)) is None:
             raise InputError(f"{path} has no column named image, and this model takes images.")
         found, _ = read_manifest(sheet, image, files, options, left_out, needs_labels=False)
     if found and not any(map(has_file, found)):
-        advice = "Put it in a folder above its images."
-        raise missing_files(found, path, files.root, advice)
+        raise missing_files(found, path, files.root, "Give their folder with --images.")
     return found
 
 
@@ -77,9 +87,12 @@ def _as_in_the_study(sheet: Sheet, model: SavedModel) -> DataOptions:
     return DataOptions(**given)
 
 
-def _rows(path: Path, model: SavedModel, columns: list[str]) -> list[Entry]:
+def _rows(
+    path: Path, model: SavedModel, columns: list[str], asked: DataOptions, left_out: Counter[str]
+) -> list[Entry]:
     if path.suffix.lower() != ".mat":
         with open_sheet(path, columns, "This model takes a table.") as sheet:
+            filter_rows(sheet, asked, left_out)
             return read_table(sheet, _as_in_the_study(sheet, model), columns)[0]
     entries, found = read_mat(path)
     if found != columns:

@@ -20,7 +20,7 @@ class ImageFiles:
     """Those under one folder. It is listed only if a name is not a path from there."""
 
     def __init__(self, root: Path) -> None:
-        if not root.is_dir():
+        if not (root := root.expanduser()).is_dir():
             raise InputError(f"--images should be a folder; got {root}.")
         self.root, self._start = root, f"{root}{os.sep}"
         self._by_depth: dict[int, Index] = {}

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from wtban.errors import InputError
 from wtban.seeds import digest
 
 
@@ -80,3 +81,8 @@ class DataOptions(BaseModel):
     @property
     def subgroups(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.hold_out, *(self.by or [])])))
+
+
+def refuse_options(options: DataOptions, names: list[str], what: str) -> None:
+    if given := [name for name in names if getattr(options, name)]:
+        raise InputError(f"--{given[0].replace('_', '-')} has no use with {what}.")

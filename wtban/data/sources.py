@@ -15,7 +15,7 @@ from wtban.data.image_files import ImageFiles
 from wtban.data.images import NO_PICTURE, holds_no_picture
 from wtban.data.listing import Listing
 from wtban.data.manifests import has_file, missing_files, read_manifest
-from wtban.data.options import DataOptions
+from wtban.data.options import DataOptions, refuse_options
 from wtban.data.phantoms import Phantoms, phantoms
 from wtban.data.row_filter import filter_rows
 from wtban.data.sheets import Sheet, open_sheet
@@ -33,10 +33,10 @@ Source = Listing | Table | Phantoms
 def open_data(path: Path | None, options: DataOptions) -> Source:
     """Samples are listed and checked, but images are not decoded."""
     if path is None:
-        _refuse(options, [*OF_SHEETS, "pattern"], "the phantoms")
+        refuse_options(options, [*OF_SHEETS, "pattern"], "the phantoms")
         return phantoms(options.classes, options.per_class, options.seed)
     if path.is_dir():
-        _refuse(options, OF_SHEETS, "a folder. Give --data a manifest")
+        refuse_options(options, OF_SHEETS, "a folder. Give --data a manifest")
         return list_class_folders(path, options)
     if not path.exists() or image_ending(path.name) or path.suffix.lower() == ".zip":
         problem = "is a single image or an archive" if path.exists() else "does not exist"
@@ -44,18 +44,18 @@ def open_data(path: Path | None, options: DataOptions) -> Source:
         raise InputError(f"{path} {problem}. {LAYOUT}{advice}")
     left_out = Counter[str]()
     if path.suffix.lower() == ".mat":
-        _refuse(options, [*OF_SHEETS, "pattern"], "a .mat file")
+        refuse_options(options, [*OF_SHEETS, "pattern"], "a .mat file")
         return _table(path, *read_mat(path), [], options, left_out)
     named = [name for name in (options.target, options.image_column) if name]
     keys = named or [*HEADINGS, *filter(None, [options.finding])]
     hint = "Name the labels' column with --target."
     with _collector_paused(), open_sheet(path, keys, hint) as sheet:
         filter_rows(sheet, options, left_out)
-        files = ImageFiles(options.images.expanduser() if options.images else path.parent)
+        files = ImageFiles(options.images or path.parent)
         if (image := find_image_column(sheet, options, files)) is not None:
             return _listing(sheet, image, files, options, left_out)
         advice = "a table. Name the files with --image-column"
-        _refuse(options, [*OF_MANIFESTS, "pattern"], advice)
+        refuse_options(options, [*OF_MANIFESTS, "pattern"], advice)
         entries, features = read_table(sheet, options, None, left_out)
         return _table(path, entries, features, sheet.headings, options, left_out)
 
@@ -114,8 +114,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-def _refuse(options: DataOptions, names: list[str], what: str) -> None:
-    if given := [name for name in names if getattr(options, name)]:
-        raise InputError(f"--{given[0].replace('_', '-')} has no use with {what}.")

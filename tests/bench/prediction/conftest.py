@@ -46,12 +46,12 @@ def study(simulate, tmp_path):
 
 @pytest.fixture
 def predict(tmp_path):
-    def run(model, data):
+    def run(model, data, **options):
         if isinstance(data, pd.DataFrame):
             data.to_csv(data := tmp_path / "new.csv", index=False)
         console, error = Console(file=io.StringIO(), soft_wrap=True, markup=False), None
         try:
-            predict_files(model, [data], tmp_path / "p.csv", console)
+            predict_files(model, [data], tmp_path / "p.csv", console, DataOptions(**options))
         except InputError as raised:
             error = str(raised)
         table = pd.read_csv(tmp_path / "p.csv", keep_default_na=False)

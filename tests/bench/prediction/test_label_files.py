@@ -27,6 +27,11 @@ def test_a_study_of_a_finding_resumes_and_predicts(simulate, predict, write_imag
 
     table = predict(tmp_path / "study", file).table
     assert table["label"].tolist() == ["Edema"] * 12 + ["not Edema"] * 12 + [""] * 12
+    (elsewhere := tmp_path / "labels").mkdir()
+    (elsewhere / "l.csv").write_text(file.read_text())
+    some = predict(tmp_path / "study", elsewhere / "l.csv", images=file.parent, where="Edema=1")
+    assert (some.table["label"].tolist(), some.error) == (["Edema"] * 12, None)
+    assert "no use" in predict(tmp_path / "study", file.parent, where="Edema=1").error
     file.write_text(
         "\n".join(["image_id,Hernia", *(f"{f.stem},1" for f in file.parent.glob("*/a/*"))])
     )
