@@ -9,11 +9,12 @@ from pathlib import Path
 from wtban.data.entries import Entry, folded
 
 _SIDE, _LUNG = "(?:left|right|l|r)", "(?:lungs?[ _-]?)?"
-_MASK = "(?:mask|seg|segmentation)"
+_MASK = "(?:masks?|seg|segmentation|gt|label|ground[ _-]?truth)"
 MASK_FOLDER = re.compile(
     rf"(.*[ _-])?masks|(manual|{_SIDE})?[ _-]?{_LUNG}masks?|{_LUNG}masks?[ _-]?{_SIDE}"
+    rf"|{_LUNG}(segs?|segmentations?|gt|ground[ _-]?truths?)"
 )
-MASK_NAME = re.compile(rf"^mask[ _-]|[ ._-]{_LUNG}{_MASK}(?=([ _-]?{_SIDE})?$)")
+MASK_NAME = re.compile(rf"^mask[ _-]|([ ._-]|(?<=\d)){_LUNG}{_MASK}(?=([ _-]?{_SIDE})?$)")
 SIDE_NAME = re.compile(r"[ ._-]?(left|right)([ _-]?lung)?$|[ ._-]([lr])$")
 SIDE_FOLDER = re.compile(rf"{_LUNG}(?:masks?)?[ _-]?({_SIDE})[ _-]?{_LUNG}(?:masks?)?")
 IMAGE_FOLDERS = {"image", "images"}

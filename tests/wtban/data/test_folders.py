@@ -149,6 +149,10 @@ def test_masks_are_found_resampled_and_checked(root, place):
         "{c}/{name}_mask_{side}.png",
         "{c}/{name}-{side}-lung-mask.png",
         "ManualMask/{side}Mask/{name}.png",
+        "{c}/segmentations/{name}_{side}.png",
+        "GT/{c}/{name}_{side}.png",
+        "{c}/{name}_gt_{side}.png",
+        "{c}/{name}label_{side}.png",
     ],
 )
 def test_a_mask_per_lung_is_their_union(root, place):
