@@ -66,7 +66,8 @@ def is_mostly_measurements(sheet: Sheet) -> bool:
         whole += len(set(known)) > 3
         if whole >= WHOLE:
             return True
-    return fractional >= max(FRACTIONAL, len(sheet.headings) / 3)
+    width = len(sheet.headings)
+    return fractional >= max(FRACTIONAL, width / 3) or fractional >= max(2, width / 2)
 
 
 def _candidates(sheet: Sheet, options: DataOptions) -> list[int]:

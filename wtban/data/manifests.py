@@ -54,7 +54,9 @@ def read_manifest(
     left_out["repeated rows"] += len(rows) - len(by_image)
 
     entries, groups = [], list(by_image.values())
-    for (path, _), (first, *_) in by_image.items():
+    for (path, _), (first, *more) in by_image.items():
+        if more and not cell(rows[first][1], columns.patient):
+            first = max(more, key=lambda row: cell(rows[row][1], columns.patient))
         # Folders that the name lacks may be patients.
         sample = path if len(path) > len(names[first]) else names[first]
         entries.append(entry := columns.entry(sample, *rows[first]))

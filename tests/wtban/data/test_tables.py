@@ -238,3 +238,12 @@ def test_pyradiomics_batch_output(folder):
 def test_labels_as_people_type_them(folder, labels, options, expected):
     table = opened(folder, noise(np.array(labels)[ROW % 4]), **options)
     assert Counter(entry.label for entry in table.entries) == expected
+
+
+def test_a_narrow_table_beside_its_images_stays_a_table(folder):
+    assert opened(folder, noise(id=ROW)[["id", "f0", "f1", "label"]]).columns == ["f0", "f1"]
+
+
+def test_any_row_of_an_image_may_name_its_patient(folder):
+    frame = pd.concat([as_manifest(noise(patient=name)) for name in ("", PERSON)])
+    assert len({entry.patient for entry in opened(folder, frame).entries}) == 60
