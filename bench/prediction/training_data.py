@@ -9,6 +9,7 @@ import pandas as pd
 from bench.results.export import FORMULA_STARTS
 from bench.study.splits import MAIN
 from wtban.data.entries import Entry, folded
+from wtban.data.patients.paths import without_visit
 from wtban.saving import SavedModel
 from wtban.training.patients import patient_keys
 
@@ -43,7 +44,7 @@ def _ids(patient: str, entry: Entry) -> list[str]:
     if patient or not entry.file:
         return [patient]
     name = folded(entry.file.name)
-    parts = [name[: word.end()] for word in re.finditer(r"[^\W_]+", name)]
+    parts = [n[: w.end()] for n in (name, without_visit(name)) for w in re.finditer(r"[^\W_]+", n)]
     parts += map(folded, entry.file.parts[-4:-1])
     return [part for part in parts if not re.fullmatch(r"\d{1,4}", part)]  # or running numbers
 

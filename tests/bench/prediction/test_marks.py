@@ -56,7 +56,7 @@ def test_a_lone_image_of_a_training_patient_is_known_by_its_name(
     file = next(write_images(tmp_path / "new", per_class=1, names=("a",), seed=1).glob("a/*"))
     for split in "train", "test":
         name = splits[splits["split"] == split]["sample"].iloc[0]
-        file = file.rename(file.with_name(f"{name[2:9]}-0007.png"))
+        file = file.rename(file.with_name(f"day9_{name[2:9]}-0007.png"))
         assert predict(record.folder, file).table["training_patient"][0] == (split == "train")
 
 

@@ -71,6 +71,10 @@ def in_paths(paths: Sequence[str], labels: Sequence[str]) -> list[Naming]:
     return [*sure, *likely, Naming(FOLDERS, own), *starts]
 
 
+def without_visit(name: str) -> str:
+    return VISIT.sub("", DATE.sub("", STAGE.sub("", name)))
+
+
 def _visit(folder: str) -> str:
     names = (f"{folded(name)}_" for name in folder.split("/"))
     return "".join(name for name in names if VISIT.fullmatch(name) or STAGE.fullmatch(name))
