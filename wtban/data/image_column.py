@@ -66,8 +66,10 @@ def is_mostly_measurements(sheet: Sheet) -> bool:
         whole += len(set(known)) > 3
         if whole >= WHOLE:
             return True
-    width = len(sheet.headings)
-    return fractional >= max(FRACTIONAL, width / 3) or fractional >= max(2, width / 2)
+    if fractional >= max(FRACTIONAL, len(sheet.headings) / 3):
+        return True
+    is_narrow = fractional >= max(2, len(sheet.headings) / 2)
+    return is_narrow and not any(map(image_ending, rows[0][1]))
 
 
 def _candidates(sheet: Sheet, options: DataOptions) -> list[int]:

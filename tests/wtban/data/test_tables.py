@@ -242,6 +242,8 @@ def test_labels_as_people_type_them(folder, labels, options, expected):
 
 def test_a_narrow_table_beside_its_images_stays_a_table(folder):
     assert opened(folder, noise(id=ROW)[["id", "f0", "f1", "label"]]).columns == ["f0", "f1"]
+    files = noise(scan=[f"{row}.png" for row in ROW])
+    assert opened(folder, files[["scan", "f0", "f1", "label"]]).columns is None
 
 
 def test_any_row_of_an_image_may_name_its_patient(folder):
