@@ -1,6 +1,7 @@
 """Cutting a data set into tasks, each with its own test set and validation folds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -27,8 +28,19 @@ MIN_TRAINING_GROUPS = 2  # per class: the GA splits them once more
 def make_splits(data: Dataset, protocol: Protocol, space: Space, may_fold: bool = True) -> Splits:
     """With several test sets, each has its tasks, and the main task searches on all the data.
     Unless `may_fold`, a small data set gets only the folds that are asked for."""
+    for outer, inner in [(True, True), (True, False), (False, True)] if may_fold else []:
+        with suppress(InputError):  # a few large groups may leave a fold without a class
+            return _cut(data, protocol, space, outer, inner)
+    return _cut(data, protocol, space, may_nest=False, may_fold=False)
+
+
+def _cut(data: Dataset, protocol: Protocol, space: Space, may_nest: bool, may_fold: bool) -> Splits:
     sizes = protocol.train_sizes or space.train_sizes
-    test_sets = _test_sets(data, protocol, space, bool(sizes), may_fold)
+    test_sets = _test_sets(data, protocol, space, bool(sizes), may_nest)
+    # Every task validates alike, so that outer folds score the search that chooses the winner.
+    least = min((rest for rest, _ in test_sets.values()), key=len)
+    is_small = may_fold and _is_small(data, least, FEW_TO_VALIDATE, INNER_FOLDS)
+    count = protocol.folds or (INNER_FOLDS if is_small else 1)
     splits: Splits = {}
     for name, (rest, test) in test_sets.items():
         task = Task(
@@ -37,8 +49,6 @@ def make_splits(data: Dataset, protocol: Protocol, space: Space, may_fold: bool 
         if sizes and len(test):
             splits |= _curve(data, task, sizes, test_sets, protocol)
         else:
-            is_small = may_fold and _is_small(data, rest, FEW_TO_VALIDATE, INNER_FOLDS)
-            count = protocol.folds or (INNER_FOLDS if is_small else 1)
             folds = _given_validation(data, rest, protocol) or _validation(
                 data, name, rest, count, protocol.seed
             )
@@ -58,13 +68,13 @@ def kept_out(data: Dataset, splits: Splits) -> list[int]:
 
 
 def _test_sets(
-    data: Dataset, protocol: Protocol, space: Space, balanced: bool, may_fold: bool
+    data: Dataset, protocol: Protocol, space: Space, balanced: bool, may_nest: bool
 ) -> dict[str, Fold]:
     seed, everything = derive_seed(protocol.seed, "test"), np.arange(len(data.labels))
     _require(data, everything, 2 + MIN_TRAINING_GROUPS, "its splits")
     given = everything[:0] if data.splits is None else np.flatnonzero(data.splits == "test")
     is_small = (
-        may_fold and data.splits is None and _is_small(data, everything, FEW_TO_TEST, OUTER_FOLDS)
+        may_nest and data.splits is None and _is_small(data, everything, FEW_TO_TEST, OUTER_FOLDS)
     )
     by_default = None if protocol.test_size else space.outer_folds or OUTER_FOLDS * is_small
     if protocol.hold_out:
@@ -85,6 +95,8 @@ def _test_sets(
     elif count := protocol.outer_folds or by_default:
         _require(data, everything, count, f"--outer-folds {count}")
         tests = [test for _, test in k_folds(data.labels, data.groups, count, seed)]
+        for test in () if protocol.outer_folds or space.outer_folds else tests:
+            _require(data, test, 1, "outer folds")
     else:
         size = protocol.test_size or TEST_SIZE
         if balanced and size < 1:
