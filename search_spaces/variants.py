@@ -1,5 +1,6 @@
 """A space, changed to suit the machine and the options."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -107,7 +108,9 @@ def _lay_over(fields: dict, overrides: dict, changes: list[str], path: str = "")
 def _shown(value: Any) -> str:
     if isinstance(value, dict) and "low" in value:
         return f"{value['low']} to {value.get('high')}"
-    return "/".join(map(str, value)) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        return "/".join(map(_shown, value))
+    return re.sub(r"(?<=:)(?!//).*[/\\]", "", str(value))  # a file's folders may name the user
 
 
 def _with_known_arms(fields: dict[str, Any], before: Space) -> dict[str, Any]:

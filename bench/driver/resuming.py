@@ -61,8 +61,12 @@ def resume(record: Record, asked: Study, options: Options, data: Dataset) -> Spl
     splits = make_splits(data, options, stored.space, may_fold)
     if not record.arrays.splits_like(Arrays.of(data, splits)):
         raise _another_study(record, ["the given splits or the subgroups differ"])
+    regrouping = _regrouping(data.groups, todays_groups, splits)
+    if options.dry_run:  # which leaves the record as it is
+        record.regrouping = regrouping
+        return splits
     record.upgrade()
-    if (regrouping := _regrouping(data.groups, todays_groups, splits)) != record.regrouping:
+    if regrouping != record.regrouping:
         record.append(regrouping)
     return splits
 
@@ -87,6 +91,10 @@ def _changes(old: Study, new: Study, options: Options) -> list[str]:
     # Phantoms follow from the protocol, and their last bit varies with the CPU.
     if old.fingerprint != new.fingerprint and not (old.synthetic and new.synthetic):
         changes.append(f"its {old.noun}, labels or masks differ from those that are read now")
+        if aside := [name for name in new.audit.set_aside if name not in old.audit.set_aside]:
+            changes.append(
+                f"today's reading sets aside {listed(aside)}, which could inflate scores"
+            )
     return changes
 
 

@@ -117,3 +117,10 @@ def test_a_table_clips_k_and_has_no_use_for_images():
 def test_arms_that_are_named_after_backbones_follow_the_backbone():
     space = with_backbone(sized(load_space("radiomics"), gpu=True)[0], "hf://timm/resnet50.a1_in1k")
     assert list(space.arms)[-2:] == ["radiomics_mlp", "resnet50"]
+
+
+def test_what_was_scaled_down_names_no_folder():
+    smaller = {"backbone": ["vgg16:/home/ann/w.h5", "hf://timm/resnet18.a1_in1k"]}
+    space = load_space("wtban").model_copy(update={"without_gpu": {"parameters": smaller}})
+    [change] = sized(space, gpu=False)[1]
+    assert change == "backbone vgg16:w.h5/hf://timm/resnet18.a1_in1k for vgg19"

@@ -90,12 +90,22 @@ def test_a_stored_study_keeps_its_splits_and_says_what_would_now_be_joined(
     simulate, data, tmp_path
 ):
     simulate(tmp_path, data, stop_after=2)
-    before = pd.read_csv(tmp_path / "splits.csv")
-    simulate(tmp_path, replace(data, groups=data.groups // 2))
+    before, log = pd.read_csv(tmp_path / "splits.csv"), (tmp_path / "record.jsonl").read_bytes()
+    joined = replace(data, groups=data.groups // 2)
+    looked = simulate(tmp_path, joined, dry_run=True, stop_after=0)
+    assert looked.regrouping.joined == 20 and (tmp_path / "record.jsonl").read_bytes() == log
+    simulate(tmp_path, joined)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "splits.csv"), before)
     alone = ((before["split"] == "test").groupby(before["number"] // 2).sum() == 1).sum()
     warning = summarise(Record(tmp_path)).warnings[0]
     assert "joins 20 of its groups" in warning and f"{alone} test images then share" in warning
+
+
+def test_a_study_that_used_a_column_which_is_now_set_aside_says_so(simulate, data, tmp_path):
+    simulate(tmp_path, data, stop_after=0, data="images")
+    now = replace(data, digests=data.digests[::-1], set_aside={"row": "it counts"})
+    with pytest.raises(InputError, match="today's reading sets aside row"):
+        simulate(tmp_path, now, data="images")
 
 
 def test_a_dry_run_lists_the_files_and_fixes_no_setting(
