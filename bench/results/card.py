@@ -30,6 +30,11 @@ def _card(scored: Scored, warnings: list[str], private: bool) -> str:
     seeds = 0 if (by_seed := scored.arms[job.arm].probabilities) is None else len(by_seed)
     takes = f"{FORMATS}, read as grey at {study.space.image_size} pixels square"
     takes += ", with a lung mask" * (job.params.get("region", "whole") != "whole")
+    relation = (
+        "This model was fitted on all the data, so it has no test score of its own."
+        if scored.nested
+        else f"That is a mean over {seeds} fit(s), and this model is the first."
+    )
     facts = {
         "Classes": ", ".join(study.classes),
         "Input": f"a table with the {study.width} columns that model.json lists"
@@ -38,8 +43,7 @@ def _card(scored: Scored, warnings: list[str], private: bool) -> str:
         "Pipeline": describe_params(job.params),
         "Chosen": f"on validation data; trial {job.number} of arm {job.arm}",
         "Trained on": f"{trained_on} {study.noun}; data fingerprint {study.fingerprint[:16]}",
-        "Performance": f"{performance(scored)} That is a mean over {seeds} fit(s), and this "
-        "model is the first.",
+        "Performance": f"{performance(scored)} {relation}",
     }
     if any(is_import_path(job.params.get(role)) for role in ROLES):
         warnings = [*warnings, "This model has a plug-in, so loading it runs that code."]

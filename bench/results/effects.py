@@ -25,7 +25,7 @@ def estimate_effects(record: Record) -> Effects:
     study, tables, advice = record.study, [], {}
     for arm in study.arms:
         trials = [trial for trial in record.trials(MAIN, arm) if trial.status != "failed"]
-        if len(trials) < FEWEST_TRIALS:
+        if len(trials) < FEWEST_TRIALS or all(trial.status == "empty" for trial in trials):
             continue
         chance, domains = study.tasks[MAIN].chance, study.space.domains(arm)
         table, advice[arm] = setting_effects(

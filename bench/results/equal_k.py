@@ -70,7 +70,7 @@ def equal_k_verdict(scored: Scored, table: pd.DataFrame) -> list[str]:
 
 def _paragraph(selector: str, rows: pd.DataFrame) -> str:
     name, sentences = NAMES.get(selector, selector), []
-    claims = rows["verdict"].where(rows["verdict"].isin(["better", "worse"]), "")
+    claims = rows["verdict"].where(rows["difference_low"] * rows["difference_high"] > 0, "")
     for claim, run in groupby(rows.index, claims.get):
         span = _span(sizes := list(run), list(rows.index))
         points, ratio = 100 * rows["difference"][sizes].abs(), rows["ratio"][sizes].median()
@@ -78,6 +78,9 @@ def _paragraph(selector: str, rows: pd.DataFrame) -> str:
             sentences.append(f"{span}, {name} and ANOVA cannot be told apart.")
             continue
         by = " to ".join(dict.fromkeys(f"{x:.1f}" for x in (points.min(), points.max())))
+        if claim == "equivalent":
+            sentences.append(f"{span}, {name} and ANOVA differ by {by} points, too few to matter.")
+            continue
         sentences.append(
             f"{span}, {name} is {claim} than ANOVA, by {by} points, at {times(ratio)} the "
             "selection time."

@@ -3,25 +3,24 @@
 import pandas as pd
 
 from bench.study.description import Study
-from bench.study.splits import MAIN
 from bench.study.splitting import LEAST_GIVEN_VALIDATION
 from wtban.errors import listed
 
 
 def describe_splits(study: Study) -> list[str]:
     audit, protocol, found = study.audit, study.protocol, []
-    test_sets = len({task.test_set for task in study.tasks.values()} - {MAIN})
+    test_sets = study.test_sets
     if protocol.hold_out:
         found.append(
             f"Each of the {test_sets} values of {protocol.hold_out} is the test set in turn."
         )
-    elif test_sets:
+    elif test_sets > 1:
         found.append(f"The whole search is nested in {test_sets} outer folds.")
     elif "test" in study.own_splits:
         found.append("The data's own test set is kept.")
-    if test_sets:
+    if test_sets > 1:
         found[-1] += " It is run once more on all the data, for the saved model."
-    if (folds := max(task.folds for task in study.tasks.values())) > 1:
+    if (folds := min(task.folds for task in study.tasks.values())) > 1:
         found.append(f"Each trial is validated in {folds} folds.")
     sizes = sorted({task.size for task in study.tasks.values() if task.size})
     if "validation" in study.own_splits and not (folds > 1 or sizes):

@@ -77,11 +77,17 @@ class Scored:
         """Which of the samples are this task's test set."""
         return self.test_set_of_sample == self.tasks[task].test_set
 
+    def tested_winners(self) -> list[Trial]:
+        """With outer folds, each one's own. The winner on all the data has no test set."""
+        tasks = [task for task in self.tasks if self.tested_in(task).any()]
+        winners = map(self.winner_in, tasks) if self.nested else [self.winner]
+        return list(filter(None, winners))
+
     def whole_search(self) -> Row:
         """Each outer fold's winner. Its score estimates the search, the choice of arm included."""
         if not self.nested and self.winner:
             return self.arms[self.winner.job.arm]
-        winners = {(w.job.task, w.job.arm) for task in self.tasks if (w := self.winner_in(task))}
+        winners = {(w.job.task, w.job.arm) for w in self.tested_winners()}
         return self.row([o for o in self.of_kind("finalist") if (o.job.task, o.job.arm) in winners])
 
     def row(self, outcomes: list[Refit]) -> Row:

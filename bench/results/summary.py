@@ -87,7 +87,9 @@ def summarise(record: Record) -> Results:
         tables["effects"] = effects.table
     if not (panels := last_scored(record)):
         tables["comparison"] = comparison.untested_comparison(record)
-        return Results(record, tables, [verdict.UNTESTED], warnings(record, []), effects)
+        return Results(
+            record, tables, verdict.untested(record.study), warnings(record, []), effects
+        )
     scored, differences = panels[0], list(map(paired_differences, panels))
     found, kept, equal_k = (
         selections(scored),

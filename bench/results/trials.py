@@ -53,7 +53,7 @@ def search_table(record: Record) -> pd.DataFrame:
                 | {status: statuses[status] for status in ("pruned", "empty", "failed")}
                 | {
                     "best_trial": best and best.job.number,
-                    "best_validation": scores[-1],
+                    "best_validation": best.val_balanced_accuracy if best else np.nan,
                     "mean_validation": pd.Series(finished, dtype=float).mean(),
                     "equal_trials": equal_trials,
                     "best_at_equal_trials": scores[equal_trials - 1],

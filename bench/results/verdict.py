@@ -9,6 +9,7 @@ from bench.results.pairs import judge
 from bench.results.scored import Scored
 from bench.search.estimate import duration
 from bench.study.controls import MATCHED
+from bench.study.description import Study
 from bench.study.splitting import OUTER_FOLDS
 from wtban.stats.intervals import Estimate
 from wtban.stats.paired import Difference, half_width_over_folds
@@ -19,12 +20,25 @@ UNTESTED = (
     "The test set has not been scored. Validation scores chose the best trials, so they "
     "overstate performance. Run the study to its end, without --no-test, to score it."
 )
+NOTHING_LOCKED = (
+    "With outer folds, every sample takes part in some search. To compare spaces while a test set "
+    "stays unseen, give --test-size."
+)
+
+
+def untested(study: Study) -> list[str]:
+    return [UNTESTED, NOTHING_LOCKED] if study.test_sets > 1 else [UNTESTED]
 
 
 def verdict(scored: Scored, differences: dict[tuple[str, str], Difference]) -> list[str]:
     """On the arms, each at its own best size."""
     if scored.winner is None:
-        return ["No trial selected any feature, so there is no winner."]
+        if scored.whole_search().probabilities is None:
+            return ["No trial selected any feature, so there is no winner."]
+        return [
+            "On all the data, no trial selected any feature, so there is no winner. "
+            + performance(scored)
+        ]
     arm, rows = scored.winner.job.arm, scored.arms | scored.controls
     rivals = [(a, b) for a, b in differences if a == arm and b in scored.arms]
     sentences = [f"{_choice(scored)} {performance(scored)}"]
@@ -54,6 +68,8 @@ def _choice(scored: Scored) -> str:
         if (trial.job.task, trial.val_balanced_accuracy)
         == (winner.job.task, winner.val_balanced_accuracy)
     ]
+    if len(scored.arms) == 1:
+        return f"{winner.job.arm} is the only arm."
     if len(tied) == 1:
         return f"{winner.job.arm} won on validation data."
     return (
@@ -73,7 +89,7 @@ def _comparison(scored: Scored, first: str, second: str, difference: Difference)
     widths = [rows[name].mean(lambda fit: fit.n_features) for name in (first, second)]
     value, low, high = (100 * number for number in difference[:3])
     return (
-        f"{claim}: {value:+.1f} points (95% interval {low:+.1f} to {high:+.1f}), with "
+        f"{claim}: {value:+z.1f} points (95% interval {low:+.1f} to {high:+.1f}), with "
         f"{widths[0]:,.0f} features against {widths[1]:,.0f}, at {times(costs[0] / costs[1])} the "
         "cost."
     )

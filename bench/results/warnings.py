@@ -108,15 +108,12 @@ def _shortcut(scored: Scored) -> list[str]:
 
 
 def _nothing_learnt(scored: Scored) -> list[str]:
-    if not scored.winner:
+    if not (winners := scored.tested_winners()):
         return []
-    test, validation = (
-        balanced_estimate(scored, scored.whole_search()),
-        scored.winner.val_balanced_accuracy or 0,
-    )
-    scores = (
-        f"The winner scored {validation:.1%} on validation data, and {test.value:.1%} on test data"
-    )
+    test = balanced_estimate(scored, scored.whole_search())
+    validation = np.mean([winner.val_balanced_accuracy or 0 for winner in winners])
+    who = "The winners of the outer folds" if scored.nested else "The winner"
+    scores = f"{who} scored {validation:.1%} on validation data, and {test.value:.1%} on test data"
     if test.low <= scored.chance:
         return [f"Nothing is shown to be learnt. {scores}, which cannot be told from chance."]
     if test.high < validation and test.value < validation - FALL:

@@ -41,7 +41,7 @@ def begin_finals(record: Record) -> list[Job]:
     for task in record.study.tasks:
         best = [trial for arm in record.study.arms if (trial := record.best_trial(task, arm))]
         finalists += [trial.job.number for trial in best]
-        jobs += _jobs_of_task(record, task, best) if best else []
+        jobs += _jobs_of_task(record, task, best)
     finals = Finals(
         after_trials=len(record.trials()), finalists=finalists, keys=[job.key for job in jobs]
     )
@@ -78,12 +78,13 @@ def _jobs_of_task(record: Record, name: str, best: list[Trial]) -> Iterator[Job]
     if tested and task.headline and not task.repeat:
         for trial in best if study.protocol.positive else ():
             yield from jobs("threshold", trial.job.arm, [trial.job.params], 1)
-        rivals = [Best(t.job.arm, t.job.params, t.n_features or 1) for t in ranked]
-        test_sets = max(1, len({task.test_set for task in study.tasks.values()} - {MAIN}))
+        # Where no trial selected anything, the controls have pipelines to work from all the same.
+        sources = ranked or [t for t in record.trials(name) if t.status == "empty"][:1]
+        rivals = [Best(t.job.arm, t.job.params, t.n_features or 1) for t in sources]
         for arm, control in CONTROLS.items():
             # A stored study may have an arm with the name of a later control.
-            if arm not in study.arms and (pipelines := control.pipelines(study, rivals)):
-                count = -(-control.fits // test_sets) if control.fits else seeds
+            if rivals and arm not in study.arms and (pipelines := control.pipelines(study, rivals)):
+                count = -(-control.fits // study.test_sets) if control.fits else seeds
                 yield from jobs(
                     "control", arm, pipelines, count, shuffle_labels=control.shuffles_labels
                 )

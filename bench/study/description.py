@@ -8,7 +8,7 @@ from pydantic import BaseModel, InstanceOf
 from bench.cluster.identity import describe_hardware, describe_versions
 from bench.study.jobs import Job
 from bench.study.options import Options, Protocol
-from bench.study.splits import Splits, Task, splits_table
+from bench.study.splits import MAIN, Splits, Task, splits_table
 from bench.study.splitting import kept_out
 from search_spaces import Space
 from wtban.data.audit import Audit, audit
@@ -49,6 +49,10 @@ class Study(BaseModel, frozen=True):
     def deciding_tasks(self) -> dict[str, str]:
         """For each suffix of rows, the task that chooses their winner."""
         return {task.suffix: name for name, task in self.tasks.items() if task.chooses_winner}
+
+    @property
+    def test_sets(self) -> int:
+        return max(1, len({task.test_set for task in self.tasks.values()} - {MAIN}))
 
     def classes_of(self, task: str) -> list[str]:
         return [self.classes[label] for label in self.tasks[task].classes]

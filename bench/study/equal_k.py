@@ -19,7 +19,8 @@ def equal_k_pipelines(space: Space, best: dict[str, Params]) -> Iterator[tuple[s
         return
     own = _untuned_selector(space, arm, str(best[arm]["selector"]))
     selectors: dict[str, Params] = {BASELINE: {"selector": BASELINE}, str(own["selector"]): own}
-    if "ga_operators" in find_step("selector", own["selector"]).options:
+    is_genetic = "ga_operators" in find_step("selector", own["selector"]).options
+    if is_genetic and own.get("ga_operators") != "plain":
         selectors[PLAIN] = own | {"ga_operators": "plain"}
     features = list(map(scaled, feature_settings(space, arm, best.values())))
     for k in dict.fromkeys(space.size_controls.equal_k):

@@ -2,6 +2,7 @@
 learnt."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from sklearn.metrics import roc_auc_score
 
 from bench.results.equal_k import _paragraph
 from bench.results.summary import rebuild, summarise
+from bench.study.equal_k import equal_k_pipelines
 from bench.study.options import Protocol
 from bench.study.splitting import make_splits
 from search_spaces import Space
+from wtban import InputError
 from wtban.data.dataset import Dataset
 from wtban.data.phantoms import phantoms
 
@@ -69,11 +72,16 @@ def test_each_selector_chooses_its_level_as_a_trial_would_score_it(simulate, spa
 def test_the_verdict_follows_the_sizes():
     verdicts = ["better", "better", "inconclusive", "equivalent", "worse"]
     rows = {"verdict": verdicts, "difference": [0.1, 0.04, 0.01, 0, -0.03], "ratio": 3.0}
-    assert _paragraph("ga", pd.DataFrame(rows, [8, 16, 32, 64, 1024])) == (
+    rows = pd.DataFrame(rows, [8, 16, 32, 64, 1024])
+    rows["difference_low"] = rows["difference"] - 0.015
+    rows["difference_high"] = rows["difference"] + 0.015
+    assert _paragraph("ga", rows) == (
         "Up to 16 features, the GA is better than ANOVA, by 4.0 to 10.0 points, at 3.0 times the "
         "selection time. From 32 to 64 features, the GA and ANOVA cannot be told apart. At 1,024 "
         "features, the GA is worse than ANOVA, by 3.0 points, at 3.0 times the selection time."
     )
+    rows.loc[64, ["difference", "difference_low", "difference_high"]] = 0.01, 0.004, 0.016
+    assert "At 64 features, the GA and ANOVA differ by 1.0 points, too" in _paragraph("ga", rows)
 
 
 def test_advice_names_the_value_that_matters_and_features_are_each_arms_own(
@@ -121,6 +129,7 @@ def test_trials_are_shared_equally_as_far_as_the_arms_have_settings(sizes, spare
     [
         (1000, {}, 1, 1),
         (998, {}, 6, 1),
+        (300, {}, 6, 3),
         (200, {}, 6, 3),
         (200, {"test_size": 0.2}, 1, 3),
         (12, {}, 1, 1),
@@ -128,7 +137,56 @@ def test_trials_are_shared_equally_as_far_as_the_arms_have_settings(sizes, spare
 )
 def test_small_data_gets_folds(space, n, options, tasks, folds):
     splits = make_splits(table(n), Protocol(**options), Space(**space))
-    assert (len(splits), len(splits["main"].folds)) == (tasks, folds)
+    assert (len(splits), {len(split.folds) for split in splits.values()}) == (tasks, {folds})
+
+
+def test_folds_give_way_where_a_few_patients_have_most_of_the_rows(space):
+    tasks = set()
+    for seed in range(40):
+        sizes = np.minimum(200, 1 + np.random.default_rng(seed).pareto(0.8, 30)).astype(int)
+        groups = np.repeat(np.arange(30), sizes)
+        data = replace(table(len(groups), 2), labels=groups % 2, groups=groups)
+        asked = data, Protocol(seed=seed), Space(**space)
+        try:
+            make_splits(*asked, may_fold=False)
+        except InputError:
+            continue
+        tasks.add(len(splits := make_splits(*asked)))
+        tested = [split.test for split in splits.values() if len(split.test)]
+        assert [set(data.labels[rows]) for rows in tested] == [{0, 1}] * max(1, len(splits) - 1)
+    assert tasks == {1, 6}
+
+
+def test_a_search_that_selects_nothing_still_has_controls_and_a_report(simulate, space, tmp_path):
+    """The two sites cancel out, so only a search on one of them finds a feature."""
+    data = table(120, signal=0)
+    data.subgroups = {"site": np.arange(120) // 60}
+    data.images[:, 0] += 9 * (data.labels - 0.5) * (data.subgroups["site"] - 0.5)
+    space["arms"] = {"strict": {"selector": "bonferroni", "alpha": 1e-6}}
+    results = rebuild(simulate(tmp_path / "sites", data, hold_out="site", trials=1))
+    assert re.match(r"On all the data, no trial .* Tested on each site", results.verdict[0])
+    best = [results.record.best_trial(f"fold_{n}", "strict").val_balanced_accuracy for n in (1, 2)]
+    test = results.comparison["test_balanced_accuracy"][0]
+    assert f"folds scored {np.mean(best):.1%} on validation data, and {test:.1%}" in str(
+        results.warnings
+    )
+    space["arms"]["strict"]["alpha"] = 1e-200
+    rows = summarise(simulate(tmp_path / "none", table(signal=9), trials=1)).comparison
+    assert rows.set_index("arm")["test_balanced_accuracy"]["untuned"] == 1
+
+
+def test_the_search_table_gives_the_score_of_the_trial_that_it_names(simulate, space, tmp_path):
+    space["arms"] = {"top_k": {"selector": "top_k", "k": {"low": 1, "high": 30}}}
+    results = summarise(simulate(tmp_path, table(signal=1), trials=8, test=False))
+    [row], scores = results.tables["search"].itertuples(), results.trials["val_balanced_accuracy"]
+    assert row.best_validation == scores[row.best_trial] < scores.max()
+
+
+def test_a_plain_ga_is_not_compared_with_itself(space):
+    space["arms"] = {"ga": {"selector": "ga", "k": 4, "ga_operators": "plain"} | GA}
+    space["size_controls"] = {"arm": "ga", "equal_k": [4]}
+    pipelines = equal_k_pipelines(Space(**space), {"ga": {"selector": "ga"}})
+    assert [name for name, _ in pipelines] == ["top_k", "ga", "random_k"]
 
 
 def test_outer_folds_give_one_figure_for_each_quantity(simulate, space, tmp_path):
