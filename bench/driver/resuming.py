@@ -91,6 +91,8 @@ def _changes(old: Study, new: Study, options: Options) -> list[str]:
     # Phantoms follow from the protocol, and their last bit varies with the CPU.
     if old.fingerprint != new.fingerprint and not (old.synthetic and new.synthetic):
         changes.append(f"its {old.noun}, labels or masks differ from those that are read now")
+        if old.began_in_format:
+            changes[-1] += " (if the files are unchanged, see CHANGELOG.md for what was misread)"
         if aside := [name for name in new.audit.set_aside if name not in old.audit.set_aside]:
             changes.append(
                 f"today's reading sets aside {listed(aside)}, which could inflate scores"

@@ -22,7 +22,7 @@ from bench.study.space import masks_wanted, shape_space, with_trials
 from bench.study.splits import Splits, splits_table
 from bench.study.splitting import kept_out, make_splits
 from bench.tracking.uri import checked_uri
-from search_spaces import load_space
+from search_spaces import built_in_spaces, load_space
 from wtban.data.audit import copies_table
 from wtban.data.dataset import Dataset
 from wtban.data.sources import open_data
@@ -49,6 +49,8 @@ def run_study(*, quiet: bool = False, **keywords: Any) -> Results | None:
         with _naming_a_full_disk(folder), locked(folder):
             record, splits = open_record(folder, study, options, data, splits)
             show_data(console, study := record.study if record else study, data, record)
+            if study.began_in_format and options.space in built_in_spaces():
+                space = study.space  # with the number of trials that it had then
             if not record or options.dry_run:
                 show_dry_run(console, study, options.trial_count(space.trials), allotment, folder)
                 return None

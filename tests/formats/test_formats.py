@@ -64,4 +64,5 @@ def test_a_stored_ga_is_the_plain_one_and_its_default_folder_is_found(
     assert {job.params.get("ga_operators") for job in jobs if job.arm == "ga"} == {"plain"}
     assert record.study.space.domains("ga")["ga_operators"] == "plain"
     run_study(classes="nodule,normal", per_class=15, dry_run=True)
-    assert "In studies/phantoms-selectors-abcdef" in capsys.readouterr().out
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "In studies/phantoms-selectors-abcdef" in shown and "top_k 1 ga 1" in shown

@@ -68,7 +68,7 @@ def equal_k(results: Results) -> Figure | None:
         axes.set_xticks(sizes, map(str, sizes))
         axes.minorticks_off()
     percent(scores.yaxis)
-    scores.legend()
+    figure.legend(loc="outside upper center", ncols=4)
     return figure
 
 

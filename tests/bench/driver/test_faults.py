@@ -125,7 +125,9 @@ def test_a_full_disk_is_named_and_the_study_goes_on_afterwards(
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         with pytest.raises(InputError, match=r"The disk is full.*run the same command"):
-            run_study(space="space.yaml", per_class=20, out="study", quiet=True)
+            run_study(
+                space="space.yaml", per_class=20, out="study", test_size=0.2, folds=1, quiet=True
+            )
     assert len(simulate(tmp_path / "study", data, per_class=20, trials=3, test=False).ran) == 1
 
 
