@@ -9,6 +9,8 @@ from bench.record.folder import Record
 from bench.search.arm import random_params
 from bench.study.jobs import Job
 from bench.study.splits import MAIN, Splits
+from search_spaces import Space
+from search_spaces.schema import choices
 from wtban.errors import listed
 from wtban.registry import chain_of
 from wtban.seeds import digest
@@ -34,7 +36,7 @@ class Estimate:
         long = LONG_WITH_BACKBONE if space.values("backbone") else long
         is_long = left * (record.study.width or space.image_size**2) > long
         self.jobs = [
-            Job(kind="pilot", task=MAIN, arm=arm, params=random_params(space, arm, n), number=n)
+            Job(kind="pilot", task=MAIN, arm=arm, params=_pilot_params(space, arm, n), number=n)
             for arm in (space.arms if is_long else ())
             for n in range(min(2 if len(space.arms) <= FEW_ARMS else 1, self._trials[arm]))
         ]
@@ -79,6 +81,12 @@ class Estimate:
 
     def _left(self, task: str, arm: str) -> int:
         return max(0, self._trials[arm] - len(self._record.trials(task, arm)))
+
+
+def _pilot_params(space: Space, arm: str, number: int) -> Params:
+    """An arm's second pilot is as wide as can be, since a search drifts that way."""
+    params = random_params(space, arm, number)
+    return params | {"k": max(choices(space.domains(arm)["k"]))} if number and "k" in params else params
 
 
 def duration(seconds: float) -> str:

@@ -87,6 +87,7 @@ def effects(results: Results) -> Figure | None:
             axes.set_xticks(range(len(names)), map(shown, names))
         elif all(getattr(domain, "log", False) for domain in domains):
             logarithmic(axes, "x")
+            axes.xaxis.get_major_locator().set_params(numticks=5)
         elif isinstance(names[0], int):
             axes.locator_params("x", integer=True)
     lines = {
