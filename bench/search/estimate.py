@@ -86,7 +86,11 @@ class Estimate:
 def _pilot_params(space: Space, arm: str, number: int) -> Params:
     """An arm's second pilot is as wide as can be, since a search drifts that way."""
     params = random_params(space, arm, number)
-    return params | {"k": max(choices(space.domains(arm)["k"]))} if number and "k" in params else params
+    return (
+        params | {"k": max(choices(space.domains(arm)["k"]))}
+        if number and "k" in params
+        else params
+    )
 
 
 def duration(seconds: float) -> str:
