@@ -19,7 +19,7 @@ from bench.report import main as report
 from bench.results.page.across import cliques
 from bench.results.summary import rebuild, summarise
 from search_spaces import load_space
-from wtban import InputError, load_model
+from wtban import InputError, load_model, plugins
 from wtban.data.options import DataOptions
 from wtban.data.sources import open_data
 
@@ -144,7 +144,7 @@ def test_selectors_are_ranked_and_constant_scores_are_flagged(simulate, space, t
     assert any("selector of flat gave every feature the same" in w for w in results.warnings)
 
 
-def test_the_manuals_plug_in_runs_and_travels_with_its_model(command, tmp_path):
+def test_the_manuals_plug_in_runs_and_travels_with_its_model(command, tmp_path, monkeypatch):
     """From a wheel, in an empty folder."""
     page = (ROOT / "docs" / "spaces.md").read_text()
     (tmp_path / "mine").mkdir()
@@ -156,6 +156,7 @@ def test_the_manuals_plug_in_runs_and_travels_with_its_model(command, tmp_path):
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     where = {"cwd": tmp_path, "prefix": ["env", f"PYTHONPATH={tmp_path}/site"]}
     options = "--data", "table.csv", "--space", "mine/my_space.yaml", "--trials", 4, "--workers", 1
+    options += "--test-size", 0.2, "--folds", 1
     result = command("bench.run", *options, "--out", "study", **where)
     assert (result.returncode, result.stderr) == (0, "")
     comparison = pd.read_csv(tmp_path / "study" / "comparison.csv", index_col="arm")
@@ -169,6 +170,8 @@ def test_the_manuals_plug_in_runs_and_travels_with_its_model(command, tmp_path):
     table(seed=1).to_csv(tmp_path / "new.csv")
     result = command("bench.predict", "study", "new.csv", **where)
     assert "External test on 240 samples" in result.stdout, result.stderr
+    for loaded in sys.modules, plugins._installed:  # the manual's commands may have run here
+        monkeypatch.delitem(loaded, "my_selectors", raising=False)
     rebuild(Record(tmp_path / "study"))
     assert "my_selectors" not in sys.modules
 

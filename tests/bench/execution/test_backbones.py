@@ -191,6 +191,7 @@ def test_vgg19_runs_from_a_local_weights_file_into_a_complete_model(
     space |= {"arms": {"tl": {"selector": "top_k", "k": 512}}, "refit_seeds": 1, "trials": 2}
     (tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
     options = "--data", "images", "--space", "space.yaml", "--out", "study", "--workers", 1
+    options += "--folds", 1
     cache = ["env", f"XDG_CACHE_HOME={tmp_path}/cache"]
     result = command(
         "bench.run", *options, "--backbone", f"VGG19:{weights}", cwd=tmp_path, prefix=cache
